@@ -1,0 +1,3 @@
+from pemfc_edge.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The one-second loop and its wiring."""

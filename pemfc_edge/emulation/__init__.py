@@ -1,0 +1,1 @@
+"""Emulated devices, for running the production drivers without hardware."""

@@ -1,0 +1,1 @@
+"""Device drivers, and the polling that keeps them from stalling the tick."""

@@ -1,0 +1,1 @@
+"""Where the monitor's verdict goes: log, relays, MQTT and notifications."""

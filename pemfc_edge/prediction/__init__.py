@@ -1,0 +1,1 @@
+"""From readings to risk: the healthy reference, features, the window and the model."""

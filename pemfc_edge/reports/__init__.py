@@ -1,0 +1,1 @@
+"""Rendering of recordings and scores."""

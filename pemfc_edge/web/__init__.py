@@ -1,0 +1,1 @@
+"""One API, served on the local socket and on TCP, and the live page."""

@@ -1,0 +1,1 @@
+"""Offline tools for a PC: training, the classifier study and benchmarks."""
