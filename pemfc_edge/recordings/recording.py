@@ -1,0 +1,67 @@
+"""A log of the rig, one row a second, whatever form it was saved in."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pemfc_edge.signals import FAULTS
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+
+# Columns beside the signals and the labels: 1 from a fault's trigger until its cure; free text.
+PROVOKED = tuple(f"{fault}_provoked" for fault in FAULTS)
+MARK = "mark"
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A provoked fault. One that was never cured lasts to the end of the recording."""
+
+    cause: str
+    trigger_s: int
+    cured_s: int
+
+
+@dataclass(frozen=True)
+class Mark:
+    at_s: int
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """Every time is a row number: seconds since the first sample."""
+
+    values: Floats  # seconds x SIGNALS, NaN where nothing was measured
+    labels: Flags | None = None  # seconds x FAULTS
+    episodes: tuple[Episode, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    start: datetime | None = None  # naive if the file gives no time zone
+    notes: tuple[str, ...] = ()  # how the file was read, for the user to check
+
+
+def stretches(flags: Flags) -> list[tuple[int, int]]:
+    """The start and the exclusive end of each unbroken run of True."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [(int(start), int(end)) for start, end in edges.reshape(-1, 2)]
+
+
+def provoked_flags(episodes: Iterable[Episode], seconds: int) -> Flags:
+    """Seconds x FAULTS: whether that fault is being provoked."""
+    flags = np.zeros((seconds, len(FAULTS)), dtype=bool)
+    for episode in episodes:
+        flags[episode.trigger_s : episode.cured_s, FAULTS.index(episode.cause)] = True
+    return flags
+
+
+def episodes_from_flags(provoked: Flags) -> tuple[Episode, ...]:
+    found = [
+        Episode(fault, *stretch)
+        for fault, flags in zip(FAULTS, provoked.T, strict=True)
+        for stretch in stretches(flags)
+    ]
+    return tuple(sorted(found, key=lambda episode: episode.trigger_s))
