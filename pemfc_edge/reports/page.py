@@ -1,0 +1,61 @@
+"""One self-contained HTML page from headings, text, tables and plotly figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+from pemfc_edge.errors import UserError
+
+# Told apart with any kind of colour vision, and the same as on the live page.
+COLOURS = {
+    "flooding": "#0072b2",
+    "air_starvation": "#d55e00",
+    "power_loss": "#b3261e",
+    "reading": "#1f2933",
+    "reference": "#009e73",
+}
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("pemfc_edge.reports", "."), autoescape=True
+)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    # Cells are shown as they are, so format numbers first. None is a dash.
+    rows: Sequence[Sequence[object]]
+
+
+# A str is a paragraph. All text is escaped.
+Block = str | Heading | Table | Figure
+
+
+def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
+    html = _TEMPLATES.get_template("page.html").render(
+        title=title,
+        blocks=[_tagged(block) for block in blocks],
+        plotly_js=get_plotlyjs(),
+    )
+    try:
+        path.write_text(html, encoding="utf-8")
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
+
+
+def _tagged(block: Block) -> tuple[str, object]:
+    if not isinstance(block, Figure):
+        return type(block).__name__, block
+    block.update_layout(template="plotly_white", font_family="system-ui, sans-serif")
+    return "Figure", block.to_html(
+        full_html=False, include_plotlyjs=False, config={"displaylogo": False}
+    )
