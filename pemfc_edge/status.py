@@ -88,3 +88,6 @@ class Tick:
     time: float
     sample: Sample
     status: Status
+    # The monitor's state, settings and model hash just before this sample, as one word of ASCII.
+    # Given at start, after each command and hourly. A replay from here repeats the daemon.
+    snapshot: str | None = None
