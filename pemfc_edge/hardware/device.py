@@ -1,0 +1,29 @@
+"""What the polling needs of a sensor or a load."""
+
+from typing import Protocol
+
+
+class DeviceError(Exception):
+    """A device gave no reading. The text is the likely cause and its cure, for the operator."""
+
+    def __init__(self, cause: str, *, reopen: bool = True) -> None:
+        super().__init__(cause)
+        # False where the device can recover as it is, and closing it would only disturb it.
+        self.reopen = reopen
+
+
+class Device(Protocol):
+    """Constructing one touches no hardware. One thread makes every call, and any may block."""
+
+    def open(self) -> None:
+        """Connect and set up. Tried each second until it works; `close` follows a failure."""
+
+    def read(self) -> tuple[float, ...]:
+        """Measure now: this sensor's signals, in the order of `signals.SIGNALS`.
+
+        Called once a second, and a result that takes over 0.9 s comes too late to be used.
+        The caller checks the plausible ranges.
+        """
+
+    def close(self) -> None:
+        """Let go of every handle. Safe to call in any state, and never raises."""
