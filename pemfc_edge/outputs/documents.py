@@ -1,0 +1,40 @@
+"""A tick and an event as JSON documents, the same for the API and for MQTT."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from pemfc_edge.signals import NAMES
+from pemfc_edge.status import Event, Tick
+
+FORMAT = 1
+
+
+def status_document(tick: Tick) -> dict[str, Any]:
+    status = tick.status
+    return {
+        "format": FORMAT,
+        "time": tick.time,
+        "health": status.health.value,
+        "readings": dict(zip(NAMES, map(known, tick.sample.values), strict=True)),
+        "sensors": dict(tick.sample.sensors),
+        **asdict(status.assessment),
+        "alarms": [asdict(alarm) for alarm in status.alarms],
+        "tripped": dict(status.tripped),
+        "test_mode_for_s": status.test_mode_for_s,
+    }
+
+
+def event_document(time: float, event: Event) -> dict[str, Any]:
+    return {
+        "time": time,
+        "event": event.name,
+        "level": event.level,
+        "message": event.message,
+        "fields": {name: known(value) for name, value in event.fields.items()},
+    }
+
+
+def known(value: Any) -> Any:
+    """JSON has no NaN: a missing number is null."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
