@@ -27,3 +27,10 @@ class Device(Protocol):
 
     def close(self) -> None:
         """Let go of every handle. Safe to call in any state, and never raises."""
+
+
+class Clock(Protocol):
+    """The `time` module, or a stand-in for it."""
+
+    def monotonic(self) -> float: ...
+    def sleep(self, seconds: float, /) -> None: ...
