@@ -1,0 +1,73 @@
+"""Heat, air flow and water vapour, and what the air-side sensors feel of them."""
+
+import numpy as np
+
+from pemfc_edge.arrays import Floats
+from pemfc_edge.moisture import saturation_hpa
+from pemfc_edge.simulation.conditions import Conditions
+from pemfc_edge.simulation.design import Design
+
+THERMONEUTRAL_V = 1.253
+DRYING_RISE_K = 18
+
+
+class AirSide:
+    """Row 0 of each state is the stack; row 1 is its twin, which never has a fault."""
+
+    def __init__(self, design: Design, start: Conditions) -> None:
+        self._design = design
+        pair = np.ones((2, design.runs))
+        self.core_c = pair * start.ambient_c
+        self.fan = pair * design.fan_base
+        self.activity = pair * 0.6
+        self._fan_setting = self.fan.copy()
+        self._casing_c = start.ambient_c.copy()
+        # Inlet temperature, inlet vapour pressure, outlet temperature, outlet vapour pressure.
+        vapour_hpa = start.ambient_rh * saturation_hpa(start.ambient_c)
+        self._probes = np.array([start.ambient_c, vapour_hpa] * 2)
+        self._faulty = np.array([[1.0], [0.0]])
+
+    def step(self, now: Conditions, load: Floats, cell_v: Floats) -> list[Floats]:
+        """Advance one second, and give the seven air-side signals."""
+        d = self._design
+        self._run_fan(now, load)
+        flow = self.fan * (1 - self._faulty * now.air_blocked)
+        inlet_c = now.ambient_c + self._faulty * now.drying * DRYING_RISE_K
+        inlet_hpa = now.ambient_rh * saturation_hpa(now.ambient_c) * (1 - self._faulty * now.drying)
+
+        heat = d.rated_rise_k * load * (THERMONEUTRAL_V - cell_v) / 0.6
+        cooling = d.still_air_share + (1 - d.still_air_share) * flow
+        self.core_c += (heat - cooling * (self.core_c - inlet_c)) / d.thermal_s
+        product_hpa = np.minimum(425 * load / (d.stoichiometry * flow + 1e-3), 60)
+        wetting_hpa = inlet_hpa + product_hpa / 2 + d.self_humidification * 96 * (load + 0.1)
+        activity = np.minimum(wetting_hpa / saturation_hpa(self.core_c), 1)
+        self.activity += (activity - self.activity) / d.hydration_s
+        return self._sense(now, flow[0], inlet_c[0], inlet_hpa[0], product_hpa[0])
+
+    def _run_fan(self, now: Conditions, load: Floats) -> None:
+        d = self._design
+        too_warm_k = np.maximum(self.core_c - d.fan_from_c, 0)
+        wanted = np.minimum(d.fan_base + d.fan_per_load * load + d.fan_per_k * too_warm_k, 1.2)
+        # A stepped fan hunts between two speeds, with hysteresis.
+        error = wanted - self._fan_setting
+        stepped = self._fan_setting + np.round(error / d.fan_step * 0.8) * d.fan_step
+        self._fan_setting = np.maximum(stepped, d.fan_base)
+        self.fan += (self._fan_setting * now.fan_trim * now.running - self.fan) / 2
+
+    def _sense(
+        self, now: Conditions, flow: Floats, inlet_c: Floats, inlet_hpa: Floats, product_hpa: Floats
+    ) -> list[Floats]:
+        d = self._design
+        rise_k = self.core_c[0] - inlet_c
+        self._casing_c += (inlet_c + d.casing_share * rise_k - self._casing_c) / d.casing_s
+        # With little flow, the outlet sensor may feel the room instead of the stack.
+        reach = (flow + 1e-3) / (flow + 1e-3 + d.outlet_needs_flow)
+        outlet_c = inlet_c + reach * d.exchanger * rise_k
+        felt = np.array([inlet_c, inlet_hpa, outlet_c, inlet_hpa + reach * product_hpa])
+        self._probes += (felt - self._probes) / d.probe_s
+        in_c, out_c = self._probes[::2]
+        in_rh, out_rh = 100 * self._probes[1::2] / saturation_hpa(self._probes[::2])
+        stalled = d.stalled_drop * now.air_blocked * self.fan[0] ** 2
+        drop_hpa = d.drop_hpa * (flow**d.drop_exponent + stalled)
+        in_hpa = now.ambient_hpa + drop_hpa / 2
+        return [self._casing_c, in_c, in_hpa, in_rh, out_c, in_hpa - drop_hpa, out_rh]

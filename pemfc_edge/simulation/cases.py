@@ -1,0 +1,55 @@
+"""The scenarios that models are scored on. Training draws its own, in tools/training."""
+
+from dataclasses import dataclass, replace
+
+from pemfc_edge.signals import FAULTS
+
+# Families that training never sees, so that the scores include the unfamiliar.
+HELD_OUT_SHAPES = ("sigmoid", "limiting")
+HELD_OUT_PROFILES = ("sine", "walk")
+TRAINING_SHAPES = ("linear", "power", "knee", "exponential", "droplets")
+
+
+@dataclass(frozen=True)
+class Case:
+    """Each run draws one entry from every tuple; repeat an entry to make it likelier."""
+
+    causes: tuple[str, ...] = ()
+    seconds: int = 2400
+    profiles: tuple[str, ...] = ("steady", "steady", "steps", "square", *HELD_OUT_PROFILES)
+    shapes: tuple[str, ...] = TRAINING_SHAPES + HELD_OUT_SHAPES
+    loads: tuple[str, ...] = ("cc",)
+    fitted: tuple[str, ...] = ("all",)
+    trigger_s: tuple[int, int] = (300, 1200)
+    # Keep only runs whose fault takes this long from trigger to onset.
+    time_to_fault_s: tuple[int, int] | None = None
+    # The share of runs with sweeps, pauses and shutdowns, and of runs that lose sensors a while.
+    eventful: float = 0
+    interrupted: float = 0
+    # Whether the monitor is restarted between trigger and onset.
+    restart: bool = False
+
+
+_FAULTY = Case(FAULTS, time_to_fault_s=(100, 500))
+_ANY_TIME = (0, 10_000)
+CASES = {
+    "flooding": replace(_FAULTY, causes=("flooding",)),
+    "air_starvation": replace(_FAULTY, causes=("air_starvation",)),
+    "healthy": Case(seconds=4 * 3600, eventful=1),
+    "slow_sag": Case(
+        ("slow_sag",),
+        seconds=9000,
+        shapes=("linear",),
+        time_to_fault_s=_ANY_TIME,
+    ),
+    "constant_power": replace(_FAULTY, loads=("cp",)),
+    "constant_resistance": replace(_FAULTY, loads=("cr",)),
+    "constant_voltage": replace(_FAULTY, loads=("cv",)),
+    "saturated": replace(_FAULTY, fitted=("saturated",)),
+    "restart": replace(_FAULTY, restart=True),
+    "electrical_only": replace(_FAULTY, causes=("flooding",), fitted=("electrical",)),
+    "healthy_electrical_only": Case(seconds=4 * 3600, eventful=1, fitted=("electrical",)),
+    "tight_seal": Case(("tight_seal",), seconds=1700, time_to_fault_s=_ANY_TIME),
+    "drying": Case(("drying",), seconds=3000, time_to_fault_s=_ANY_TIME),
+    "hydrogen_loss": Case(("hydrogen_loss",), seconds=1700, time_to_fault_s=_ANY_TIME),
+}

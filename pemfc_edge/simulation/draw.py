@@ -1,0 +1,26 @@
+"""Random draws, one value a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pemfc_edge.arrays import Flags, Floats
+
+
+@dataclass(frozen=True)
+class Draw:
+    rng: np.random.Generator
+    runs: int
+
+    def between(self, low: float, high: float) -> Floats:
+        return self.rng.uniform(low, high, self.runs)
+
+    def scale(self, low: float, high: float) -> Floats:
+        """Uniform in the logarithm, for quantities known only to an order of magnitude."""
+        return np.exp(self.between(np.log(low), np.log(high)))
+
+    def chance(self, probability: float) -> Flags:
+        return self.rng.random(self.runs) < probability
+
+    def sign(self) -> Floats:
+        return np.where(self.chance(0.5), 1.0, -1.0)

@@ -1,0 +1,125 @@
+"""Many stacks on their electronic loads, advanced a second at a time.
+
+Each stack has a twin that shares its load and its weather but none of its faults. The twin is
+what "the healthy stack at this current" means, so the labels are exact.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pemfc_edge.arrays import Floats
+from pemfc_edge.signals import IDLE_LOAD
+from pemfc_edge.simulation.air import AirSide
+from pemfc_edge.simulation.conditions import Conditions
+from pemfc_edge.simulation.controller import Controller
+from pemfc_edge.simulation.design import Design
+
+# Each kind of load holds current^a * voltage^b constant. A capacitor holds a voltage that drifts.
+LOAD_LAWS = {"cc": (1, 0), "cp": (1, 1), "cr": (1, -1), "cv": (0, -1), "capacitor": (0, -1)}
+MAX_LOAD = 1.45
+# Under this cell voltage a load can no longer hold its current.
+DROPOUT_V = 0.08
+
+
+class Stacks:
+    def __init__(
+        self, design: Design, loads: Sequence[str], start: Conditions, rng: np.random.Generator
+    ) -> None:
+        self._design = design
+        self._rng = rng
+        self._law = np.array([LOAD_LAWS[load] for load in loads], float).T
+        self._regulated = any(load != "cc" for load in loads)
+        self._holds_voltage = np.array([load == "cv" for load in loads])
+        self._has_capacitor = np.array([load == "capacitor" for load in loads])
+        self._air = AirSide(design, start)
+        self.controller = Controller(design, rng)
+        # Row 0 is the stack and row 1 its twin.
+        self._load = np.zeros((2, design.runs))
+        self._quick_load, self._slow_load, self._settled = np.zeros((3, 2, design.runs))
+        self._set_point, self._supply, self._wander, self._wander_push, self._fan_trend = np.zeros(
+            (5, design.runs)
+        )
+        self._cold = np.ones(design.runs)
+        self._age_s = 0
+        self.power_ratio = np.ones(design.runs)
+
+    def step(self, now: Conditions) -> Floats:
+        """Advance one second, and give the nine true signals, shaped (signals, runs)."""
+        d = self._design
+        self._evolve(now)
+        offset_v = self.controller.step(now, self._load[0])
+        cell_v = self._operate(now, offset_v) * self._supply
+        power = self._load * cell_v
+        loaded = self._load[1] >= IDLE_LOAD
+        self.power_ratio = np.where(loaded, power[0] / np.maximum(power[1], 1e-6), np.nan)
+        drawn = self._load * np.minimum(cell_v / DROPOUT_V, 1)
+        air = self._air.step(now, drawn, cell_v)
+        return np.array([*air, cell_v[0] * d.cells, drawn[0] * d.rated_current_a])
+
+    def _evolve(self, now: Conditions) -> None:
+        """The slow states behind a healthy stack's habits."""
+        d = self._design
+        self._age_s += 1
+        self._quick_load += (self._load - self._quick_load) / d.undershoot_s
+        self._slow_load += (self._load - self._slow_load) / d.memory_s
+        self._settled += (np.minimum(self._load, 1) ** d.settling_exponent - self._settled) / (
+            d.settling_s
+        )
+        loaded = self._load[1] >= IDLE_LOAD / 2
+        self._cold += np.where(loaded, -self._cold / d.startup_s, (1 - self._cold) / 600)
+        # The open-circuit voltage comes at once with the hydrogen, and lingers after it.
+        self._supply += (now.running - self._supply) * np.where(now.running > 0, 1, 0.02)
+        kick = d.wander * np.sqrt(2 / d.wander_s) * self._rng.standard_normal(d.runs)
+        self._wander_push += kick - self._wander_push / d.wander_s
+        self._wander += (self._wander_push - self._wander) / 20
+        self._fan_trend += (self._air.fan[1] - d.fan_base - self._fan_trend) / d.memory_s
+
+    def _operate(self, now: Conditions, offset_v: Floats) -> Floats:
+        """Find where each load's law meets its stack's curve, and give the cell voltage there."""
+        d = self._design
+        dryness = 1.6 / (0.45 + 1.9 * self._air.activity) - 1
+        ohmic_v = d.ohmic_v * (1 + d.membrane_share * np.minimum(dryness, 0.9))
+        warmth_v = d.warmth_v_per_k * np.minimum(self._air.core_c - 40, 15)
+        offset_v = offset_v + warmth_v - d.ageing_v_per_s * self._age_s
+        gain = 1 + self._wander + d.fan_effect * self._fan_trend - d.settling_loss * self._settled
+
+        def cell_voltage() -> Floats:
+            load = self._load
+            step = load - self._quick_load
+            transient_v = d.undershoot_v * np.where(step > 0, step, step * d.overshoot_gain)
+            transient_v += d.memory_v * (load - self._slow_load)
+            cell_v = d.cell_voltage(load, ohmic_v) + offset_v - transient_v
+            cell_v *= gain - d.startup_loss * self._cold * np.minimum(0.3 + load, 1)
+            cell_v[0] *= 1 - now.loss * (load[0] / now.loss_at) ** now.loss_exponent
+            return np.maximum(cell_v, 1e-3)
+
+        demand = now.demand * now.running
+        if not self._regulated:
+            self._load = np.array([demand, demand])
+            return cell_voltage()
+        self._move_set_point(demand)
+        for _ in range(3):
+            self._regulate(cell_voltage(), demand)
+        return cell_voltage()
+
+    def _move_set_point(self, demand: Floats) -> None:
+        # A capacitor makes up the difference between demand and stack, and its voltage follows.
+        charging = self._set_point + (demand - self._load[0]) / self._design.capacitor_s
+        buffered = self._has_capacitor & (self._set_point > 0) & (demand > 0)
+        set_point = np.where(buffered, np.clip(charging, 1e-3, MAX_LOAD), demand)
+        self._load = np.maximum(self._load + set_point - self._set_point, 0)
+        self._set_point = set_point
+
+    def _regulate(self, cell_v: Floats, demand: Floats) -> None:
+        """One Newton step towards the load's law."""
+        d = self._design
+        a, b = self._law
+        load, set_point = np.clip(self._load, 1e-3, MAX_LOAD), np.maximum(self._set_point, 1e-3)
+        set_v = 0.97 * d.cell_voltage(set_point, d.ohmic_v)
+        error = a * np.log(load / set_point) + b * np.log(cell_v / set_v)
+        stiffness = np.maximum(a - b * d.slope_v(load) * load / cell_v, 0.03 + 0.3 * a)
+        load = load * np.exp(-np.clip(error / stiffness, -0.5, 0.5))
+        load = np.minimum(load, np.where(a > 0, 1.6 * set_point, MAX_LOAD))
+        load[1] = np.where(self._holds_voltage, load[1], load[0])
+        self._load = np.minimum(load, MAX_LOAD) * (demand > 0)

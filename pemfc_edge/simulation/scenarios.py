@@ -1,0 +1,128 @@
+"""Labelled runs of simulated stacks, seeded and vectorised over runs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from pemfc_edge.arrays import Flags, Floats
+from pemfc_edge.config.stack import LoadMode, Stack
+from pemfc_edge.recordings.recording import Episode, Recording
+from pemfc_edge.signals import FAULT_POWER_RATIO, FAULTS, SIGNALS
+from pemfc_edge.simulation import instruments, schedule
+from pemfc_edge.simulation.cases import CASES, Case
+from pemfc_edge.simulation.conditions import Conditions
+from pemfc_edge.simulation.design import Design
+from pemfc_edge.simulation.draw import Draw
+from pemfc_edge.simulation.faults import CAUSES, provoke
+from pemfc_edge.simulation.physics import Stacks
+from pemfc_edge.simulation.schedule import LEAD_IN_S
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run(Recording):
+    """A recording together with what only the simulator knows."""
+
+    labels: Flags
+    stack: Stack
+    mode: LoadMode
+    power_ratio: Floats  # against the healthy twin; NaN while idle
+    profile: str
+    shape: str
+
+    @property
+    def time_to_fault_s(self) -> int | None:
+        """From the first trigger to its onset."""
+        in_fault = np.flatnonzero(self.power_ratio < FAULT_POWER_RATIO)
+        return int(in_fault[0]) - self.episodes[0].trigger_s if len(in_fault) else None
+
+
+def simulate(
+    case: str | Case, runs: int, seed: int, design: Callable[[Draw], Design] = Design
+) -> list[Run]:
+    """Runs of a case, each on a stack of its own unless `design` says otherwise."""
+    case = CASES[case] if isinstance(case, str) else case
+    rng = np.random.default_rng(seed)
+    if case.time_to_fault_s is None:
+        return _simulate(case, design(Draw(rng, runs)), rng)
+    shortest_s, longest_s = case.time_to_fault_s
+    kept: list[Run] = []
+    while len(kept) < runs:
+        for run in _simulate(case, design(Draw(rng, (runs - len(kept)) * 3 // 2 + 8)), rng):
+            if run.time_to_fault_s is not None and shortest_s <= run.time_to_fault_s <= longest_s:
+                kept.append(run)
+    return kept[:runs]
+
+
+def _simulate(case: Case, design: Design, rng: np.random.Generator) -> list[Run]:
+    def pick(options: Sequence[str]) -> list[str]:
+        return [options[index] for index in rng.integers(len(options), size=design.runs)]
+
+    profiles, shapes, loads = pick(case.profiles), pick(case.shapes), pick(case.loads)
+    seconds = LEAD_IN_S + case.seconds
+    table = np.empty((seconds, len(Conditions._fields), design.runs), np.float32)
+    episodes: list[tuple[Episode, ...]] = []
+    # A load that holds the voltage turns a small loss of voltage into a large loss of current.
+    sensitivity = np.where(np.array(loads) == "cv", design.slope_v(np.full(design.runs, 0.6)), 1)
+    for run in range(design.runs):
+        conditions = schedule.healthy(seconds, profiles[run], rng.random() < case.eventful, rng)
+        scale = sensitivity[run] ** rng.uniform(0.3, 1.1)
+        episodes.append(_add_fault(case, conditions, shapes[run], scale, rng))
+        table[:, :, run] = np.transpose(conditions)
+
+    truth, ratios, pulsed = _integrate(design, loads, table, rng)
+    readings = instruments.Instruments(design, Draw(rng, design.runs)).read(truth)
+    runs = []
+    for run, fitted in enumerate(pick(case.fitted)):
+        values = readings[:, :, run].astype(np.float64)
+        instruments.spoil(values, pulsed[:, run], rng)
+        instruments.fit(values, fitted, rng)
+        if rng.random() < case.interrupted:
+            instruments.interrupt(values, rng)
+        runs.append(
+            Run(
+                values=values,
+                labels=_labels(ratios[:, run], episodes[run]),
+                episodes=episodes[run],
+                stack=Stack(
+                    cells=int(design.cells[run]), rated_current_a=design.rated_current_a[run]
+                ),
+                mode="cc" if loads[run] == "capacitor" else cast(LoadMode, loads[run]),
+                power_ratio=ratios[:, run].copy(),
+                profile=profiles[run],
+                shape=shapes[run],
+            )
+        )
+    return runs
+
+
+def _add_fault(
+    case: Case, conditions: Conditions, shape: str, scale: float, rng: np.random.Generator
+) -> tuple[Episode, ...]:
+    if not case.causes:
+        return ()
+    cause, trigger_s = str(rng.choice(case.causes)), int(rng.uniform(*case.trigger_s))
+    fault = provoke(conditions, cause, shape, LEAD_IN_S + trigger_s, scale, rng)
+    return (Episode(cause, trigger_s, fault.cured_s - LEAD_IN_S),)
+
+
+def _integrate(
+    design: Design, loads: Sequence[str], table: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats, Flags]:
+    stacks = Stacks(design, loads, Conditions(*table[0]), rng)
+    truth = np.empty((len(table), len(SIGNALS), design.runs), np.float32)
+    ratios = np.empty((len(table), design.runs), np.float32)
+    pulsed = np.empty((len(table), design.runs), bool)
+    for second, row in enumerate(table):
+        truth[second] = stacks.step(Conditions(*row))
+        ratios[second], pulsed[second] = stacks.power_ratio, stacks.controller.pulsed
+    return truth[LEAD_IN_S:], ratios[LEAD_IN_S:], pulsed[LEAD_IN_S:]
+
+
+def _labels(power_ratio: Floats, episodes: tuple[Episode, ...]) -> Flags:
+    labels = np.zeros((len(power_ratio), len(FAULTS)), bool)
+    for episode in episodes:
+        if fault := CAUSES[episode.cause].label:
+            labels[:, FAULTS.index(fault)] = power_ratio < FAULT_POWER_RATIO
+    return labels
