@@ -20,7 +20,8 @@ class LoadModel:
     voltage_query: str = "MEAS:VOLT?"
     current_query: str = "MEAS:CURR?"
     # The commands that take and give back the front panel. Sent only with `remote: true`.
-    remote_commands: tuple[str, str] = ("SYST:REM", "SYST:LOC")
+    remote_on: str | None = "SYST:REM"
+    remote_off: str | None = "SYST:LOC"
 
 
 MODELS = {
@@ -32,24 +33,31 @@ MODELS = {
         terminator="crlf", voltage_query=":MEAS:VOLT?", current_query=":MEAS:CURR?"
     ),
     "sdl1000x": LoadModel(baud=115200),
-    "chroma63": LoadModel(gap_s=0.1, remote_commands=("CONF:REM ON", "CONF:REM OFF")),
+    "chroma63": LoadModel(gap_s=0.1, remote_on="CONF:REM ON", remote_off="CONF:REM OFF"),
     "plz": LoadModel(baud=19200, xonxoff=True),
     "kel103": LoadModel(
-        baud=115200, gap_s=0.1, voltage_query=":MEAS:VOLT?", current_query=":MEAS:CURR?"
+        baud=115200,
+        gap_s=0.1,
+        voltage_query=":MEAS:VOLT?",
+        current_query=":MEAS:CURR?",
+        remote_on=None,
+        remote_off=None,
     ),
     # Queries less than 200 ms apart can crash it.
     "et54": LoadModel(
         gap_s=0.25,
         voltage_query="MEAS1:VOLTAGE?",
         current_query="MEAS1:CURRENT?",
-        remote_commands=("SYST:REM", "SYST:LOCA"),
+        remote_on=None,
+        remote_off="SYST:LOCA",
     ),
     "dynaload": LoadModel(
         gap_s=0.1,
         terminator="crlf",
         voltage_query="V?",
         current_query="I?",
-        remote_commands=("LOCK ON", "LOCK OFF"),
+        remote_on=None,
+        remote_off=None,
     ),
     "bk8500": LoadModel(protocol="frames"),
     "it8500": LoadModel(protocol="frames"),
