@@ -1,0 +1,78 @@
+"""What the operator can do to the alarms. Each returns the events that say what was done."""
+
+from pemfc_edge.alarms.conditions import NEED_LOAD
+from pemfc_edge.alarms.life_cycle import TEST_MODE_ENDED, Entry, unshelved
+from pemfc_edge.alarms.stage import AlarmStage
+from pemfc_edge.config.alarms import ALARMS
+from pemfc_edge.errors import UserError
+from pemfc_edge.status import Event, Health
+
+# A protection that is off for longer than a working day has been forgotten.
+MAX_SUSPENSION_S = 12 * 3600
+
+
+def acknowledge(stage: AlarmStage, alarm: str | None) -> list[Event]:
+    if alarm is not None:
+        _check_name(alarm)
+    done = []
+    for name, entry in stage.memory.board.entries.items():
+        if alarm in (None, name) and not entry.acknowledged:
+            entry.acknowledged = True
+            message = f"Acknowledged {name}{', which is still active' if entry.active else ''}."
+            done.append(Event("alarm_acknowledged", "info", message, {"alarm": name}))
+    return done
+
+
+def reset(stage: AlarmStage) -> list[Event]:
+    """Release every interlock, or none."""
+    board = stage.memory.board
+    causes = {
+        name: board.causes(output)
+        for name, output in stage.settings.outputs.items()
+        if output.role == "interlock" and name in board.tripped_by
+    }
+    # An idle stack cannot show that it has recovered, and the interlock is what keeps it idle.
+    untestable = NEED_LOAD if stage.memory.vitals.health is Health.IDLE else ()
+    active = list(dict.fromkeys(alarm for alarms in causes.values() for alarm in alarms))
+    if blocking := [alarm for alarm in active if alarm not in untestable]:
+        raise UserError(
+            f"Not reset, as it would trip again at once for {' and '.join(blocking)}. "
+            "Remove the cause and wait for the alarm to clear, or shelve the alarm."
+        )
+    for alarm in active:
+        stage.clear(alarm, "reset")
+    return [board.release(name) for name in causes]
+
+
+def shelve(stage: AlarmStage, alarm: str, duration_s: int) -> list[Event]:
+    _check_name(alarm)
+    _check_duration(duration_s)
+    entry = stage.memory.board.entries.setdefault(alarm, Entry())
+    was_shelved, entry.shelved_for_s = entry.shelved_for_s > 0, duration_s
+    if not duration_s:
+        return [unshelved(alarm)] if was_shelved else []
+    message = f"Shelved {alarm} for {duration_s} s. It is logged, but trips no output."
+    return [Event("alarm_shelved", "warning", message, {"alarm": alarm, "duration_s": duration_s})]
+
+
+def set_test_mode(stage: AlarmStage, duration_s: int) -> list[Event]:
+    _check_duration(duration_s)
+    board = stage.memory.board
+    was_on, board.test_mode_for_s = board.test_mode_for_s > 0, duration_s
+    if not duration_s:
+        return [TEST_MODE_ENDED] if was_on else []
+    message = (
+        f"Test mode for {duration_s} s. Warnings are logged, the reference is frozen, "
+        "and only your limits trip outputs. Stay with the stack."
+    )
+    return [Event("test_mode_started", "warning", message, {"duration_s": duration_s})]
+
+
+def _check_name(alarm: str) -> None:
+    if alarm not in ALARMS:
+        raise UserError(f"There is no such alarm. Choose from {', '.join(ALARMS)}.")
+
+
+def _check_duration(duration_s: int) -> None:
+    if not 0 <= duration_s <= MAX_SUSPENSION_S:
+        raise UserError(f"The duration must be at most {MAX_SUSPENSION_S // 3600} h; 0 ends it.")

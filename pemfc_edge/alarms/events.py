@@ -1,0 +1,72 @@
+"""The lines that the alarm stage writes to the log."""
+
+from collections.abc import Sequence
+
+from pemfc_edge.alarms.advice import HEALTH, TITLES
+from pemfc_edge.alarms.life_cycle import Entry
+from pemfc_edge.signals import FAULTS, SIGNALS
+from pemfc_edge.status import Assessment, Event, Health, Level
+
+_WHY_CLEARED = {
+    "recovered": "",
+    "idle": " The stack has been idle, so whether the cause is gone will show under load.",
+    "reset": " It was reset on an idle stack, and will return under load if the cause remains.",
+}
+
+
+def readings(values: Sequence[float], assessment: Assessment) -> dict[str, float]:
+    """The figures behind an event, leaving out what is not known."""
+    known = {
+        signal.name: value
+        for signal, value in zip(SIGNALS, values, strict=True)
+        if signal.plausible(value)
+    }
+    judged = {
+        "healthy_voltage_v": assessment.healthy_voltage_v,
+        "power_ratio": assessment.power_ratio,
+    }
+    return {name: round(value, 3) for name, value in (known | judged).items() if value is not None}
+
+
+def alarm_raised(
+    alarm: str, entry: Entry, advice: str, values: Sequence[float], assessment: Assessment
+) -> Event:
+    fields: dict[str, str | float | None] = {"alarm": alarm}
+    title = TITLES[alarm]
+    level: Level = "warning" if alarm in FAULTS else "error"
+    if forecast := assessment.forecasts.get(alarm):
+        time_s = None if forecast.time_to_fault_s is None else round(forecast.time_to_fault_s)
+        fields |= {"risk": round(forecast.risk, 4), "time_to_fault_s": time_s}
+        title += f": risk {forecast.risk:.0%}"
+        if time_s is not None:
+            title += f", fault in about {time_s} s" if time_s else ", fault now"
+    if entry.shelved_for_s:
+        title, level = f"{title} (shelved)", "info"
+    fields |= readings(values, assessment)
+    return Event("alarm_raised", level, f"{title}. {advice}", fields)
+
+
+def alarm_cleared(alarm: str, entry: Entry, why: str) -> Event:
+    message = f"Cleared after {entry.age_s} s: {TITLES[alarm].lower()}.{_WHY_CLEARED[why]}"
+    fields: dict[str, str | float] = {"alarm": alarm, "why": why, "duration_s": entry.age_s}
+    return Event("alarm_cleared", "info", message, fields)
+
+
+def advice_changed(alarm: str, advice: str) -> Event:
+    return Event("advice_changed", "warning", f"{TITLES[alarm]}. {advice}", {"alarm": alarm})
+
+
+def stack_stopped(active: Sequence[str]) -> Event:
+    if active:
+        message = (
+            f"Voltage and current went together, with {' and '.join(active)} active. Unless an "
+            "interlock or you cut the load, the stack has failed: find the cause before restarting."
+        )
+        return Event("stack_stopped", "warning", message)
+    message = "Voltage and current went together: a shutdown, or the controller's own trip."
+    return Event("stack_stopped", "info", message)
+
+
+def health_changed(health: Health) -> Event:
+    level: Level = "warning" if health is Health.BLIND else "info"
+    return Event("health_changed", level, HEALTH[health], {"health": health.value})
