@@ -33,6 +33,11 @@ class Region(Section):
     width: int = Field(default=16, ge=3, description="Number of columns")
     height: int = Field(default=12, ge=3, description="Number of rows")
 
+    @property
+    def pixels(self) -> tuple[slice, slice]:
+        """Its rows and columns, as an index into the image."""
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
     @model_validator(mode="after")
     def _inside_the_image(self) -> Self:
         if self.left + self.width > IMAGE_COLUMNS or self.top + self.height > IMAGE_ROWS:

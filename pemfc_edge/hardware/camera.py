@@ -42,8 +42,7 @@ class ThermalCamera:
     def read(self) -> tuple[float, ...]:
         temps_c = self._radiometer.temperatures_c(self._driver.read_frame())
         region = self._config.region
-        inside = temps_c[region.top :, region.left :][: region.height, : region.width]
-        stack_temp_c = _percentile(inside, self._config.percentile)
+        stack_temp_c = _percentile(temps_c[region.pixels], self._config.percentile)
         # Pixel n of one subpage is the left or right neighbour of pixel n of the other.
         gaps_c = temps_c[_SUBPAGES[0]] - temps_c[_SUBPAGES[1]]
         if abs(_percentile(gaps_c, 50)) > _MAX_SUBPAGE_GAP_C:

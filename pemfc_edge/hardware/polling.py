@@ -20,6 +20,7 @@ _SET_UP_TICKS = 2
 
 # A poll starts ahead of the tick by what the slowest recent poll took, plus the margin.
 _MARGIN_S = 0.15
+_FIRST_GUESS_S = 0.4
 _MAX_LEAD_S = 0.9
 
 
@@ -43,7 +44,8 @@ class Poller:
         self._missed: deque[bool] = deque(maxlen=_RECENT_TICKS)
         self._cause: str | None = None
 
-    def poll(self, now: float) -> None:
+    def poll(self, now: float) -> bool:
+        """Measure, after opening the device if need be. True if that gave a reading."""
         try:
             if not self._is_open:
                 self.device.open()
@@ -55,6 +57,8 @@ class Poller:
             self._fail(f"Its driver failed with {error!r}. Check the device and its wiring.")
         else:
             self._fresh.append(_Reading(now, values))
+            return True
+        return False
 
     def take(self, now: float) -> tuple[dict[str, float], str | None]:
         """This second's values by signal, each handed out once, and why the device is lost."""
@@ -102,13 +106,15 @@ class Worker(threading.Thread):
         self.stopping = threading.Event()
 
     def run(self) -> None:
-        took_s: deque[float] = deque(maxlen=10)
+        took_s: deque[float] = deque([_FIRST_GUESS_S], maxlen=30)
         start_s = served_s = self.tick_s
         while not self.stopping.wait(start_s - time.monotonic()):
-            self.poller.poll(time.monotonic())
+            worked = self.poller.poll(time.monotonic())
             self.polled.set()
             now = time.monotonic()
-            took_s.append(now - start_s)
+            # A timeout or a set-up says nothing of how long the next reading will take.
+            if worked and now - start_s < _MAX_AGE_S:
+                took_s.append(now - start_s)
             # The half second keeps jitter in the ticks from having one served twice.
             served_s = self.tick_s + math.ceil(max(now, served_s + 0.5) - self.tick_s)
             start_s = max(now, served_s - min(max(took_s) + _MARGIN_S, _MAX_LEAD_S))
