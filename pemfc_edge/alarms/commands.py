@@ -1,14 +1,16 @@
 """What the operator can do to the alarms. Each returns the events that say what was done."""
 
+from dataclasses import asdict
+
 from pemfc_edge.alarms.conditions import NEED_LOAD
-from pemfc_edge.alarms.life_cycle import TEST_MODE_ENDED, Entry, unshelved
+from pemfc_edge.alarms.life_cycle import MAX_SUSPENSION_S, TEST_MODE_ENDED, Entry, unshelved
 from pemfc_edge.alarms.stage import AlarmStage
 from pemfc_edge.config.alarms import ALARMS
+from pemfc_edge.control import Mark
 from pemfc_edge.errors import UserError
 from pemfc_edge.status import Event, Health
 
-# A protection that is off for longer than a working day has been forgotten.
-MAX_SUSPENSION_S = 12 * 3600
+MAX_NOTE_LENGTH = 1000
 
 
 def acknowledge(stage: AlarmStage, alarm: str | None) -> list[Event]:
@@ -66,6 +68,16 @@ def set_test_mode(stage: AlarmStage, duration_s: int) -> list[Event]:
         "and only your limits trip outputs. Stay with the stack."
     )
     return [Event("test_mode_started", "warning", message, {"duration_s": duration_s})]
+
+
+def mark(note: Mark) -> list[Event]:
+    if len(note.text) > MAX_NOTE_LENGTH:
+        raise UserError(f"A note holds at most {MAX_NOTE_LENGTH} characters. Shorten it.")
+    if bool(note.fault) != bool(note.edge) or not (note.fault or note.text.strip()):
+        raise UserError("A mark needs some text, or a fault and whether it starts or ends.")
+    what = f"Marked the {note.edge} of provoked {note.fault}" if note.fault else "Noted"
+    message = f"{what}: {note.text}" if note.text else f"{what}."
+    return [Event("mark", "info", message, asdict(note))]
 
 
 def _check_name(alarm: str) -> None:

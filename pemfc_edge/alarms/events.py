@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pemfc_edge.alarms.advice import HEALTH, TITLES
 from pemfc_edge.alarms.life_cycle import Entry
 from pemfc_edge.signals import FAULTS, SIGNALS
-from pemfc_edge.status import Assessment, Event, Health, Level
+from pemfc_edge.status import Alarm, Assessment, Event, Health, Level
 
 _WHY_CLEARED = {
     "recovered": "",
@@ -50,6 +50,16 @@ def alarm_cleared(alarm: str, entry: Entry, why: str) -> Event:
     message = f"Cleared after {entry.age_s} s: {TITLES[alarm].lower()}.{_WHY_CLEARED[why]}"
     fields: dict[str, str | float] = {"alarm": alarm, "why": why, "duration_s": entry.age_s}
     return Event("alarm_cleared", "info", message, fields)
+
+
+def alarm_kept(alarm: Alarm) -> Event:
+    message = f"Still active from before the restart: {TITLES[alarm.name].lower()}. {alarm.advice}"
+    return Event("alarm_kept", "warning", message, {"alarm": alarm.name})
+
+
+def output_kept(name: str, cause: str) -> Event:
+    message = f"Output {name} is still tripped from before the restart, for {cause}."
+    return Event("output_kept", "warning", message, {"output": name, "cause": cause})
 
 
 def advice_changed(alarm: str, advice: str) -> Event:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from pemfc_edge.config.alarms import LIMITS, Output
 from pemfc_edge.status import Event
 
+# A protection that is off for longer than a working day has been forgotten.
+MAX_SUSPENSION_S = 12 * 3600
+
 
 @dataclass(slots=True)
 class Entry:
@@ -33,9 +36,16 @@ class Board:
         return entry
 
     def pass_time(self, seconds: int) -> list[Event]:
+        for entry in self.entries.values():
+            entry.age_s += seconds
+        return self._count_down(seconds)
+
+    def end_suspensions(self) -> list[Event]:
+        return self._count_down(MAX_SUSPENSION_S)
+
+    def _count_down(self, seconds: int) -> list[Event]:
         events = []
         for alarm, entry in list(self.entries.items()):
-            entry.age_s += seconds
             if 0 < entry.shelved_for_s <= seconds:
                 events.append(unshelved(alarm))
             entry.shelved_for_s = max(0, entry.shelved_for_s - seconds)

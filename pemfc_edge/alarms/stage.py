@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
 
 from pemfc_edge.alarms import events
 from pemfc_edge.alarms.advice import advice
@@ -67,6 +68,29 @@ class AlarmStage:
         entry = self.memory.board.entries[alarm]
         entry.active = False
         self.pending.append(events.alarm_cleared(alarm, entry, why))
+
+    def restore(self, memory: Memory) -> None:
+        self.memory = memory
+        for gone in memory.board.tripped_by.keys() - self.settings.outputs.keys():
+            del memory.board.tripped_by[gone]
+
+    def resume(self, gap_s: float) -> None:
+        """Alarms and interlocks outlast a restart. What counted seconds in a row starts again."""
+        board = self.memory.board
+        self.memory = Memory(
+            conditions=self.memory.conditions, board=board, doubt_s=self.memory.doubt_s
+        )
+        for condition in self.memory.conditions.by_alarm.values():
+            condition.good_s = 0
+        # If nobody knows how long a protection has been off, it has been off for long enough.
+        self.pending += board.pass_time(round(gap_s)) if gap_s < inf else board.end_suspensions()
+        self.pending += [events.alarm_kept(alarm) for alarm in self._alarms() if alarm.active]
+        self.pending += [events.output_kept(*each) for each in board.tripped_by.items()]
+
+    def trip_interlocks(self, cause: str) -> None:
+        for name, output in self.settings.outputs.items():
+            if output.role == "interlock":
+                self.pending.append(self.memory.board.trip(name, output, cause))
 
     def _annunciate(
         self, changed: list[str], values: Sequence[float], assessment: Assessment

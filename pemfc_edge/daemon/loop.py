@@ -1,0 +1,137 @@
+"""The tick: take commands, sample, step the monitor, set the relays, publish. It never sleeps."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from queue import SimpleQueue
+from typing import Any, Protocol
+
+import numpy as np
+
+from pemfc_edge.daemon.desk import Desk, Plant
+from pemfc_edge.daemon.watch import DrainWatch, Troubles, heartbeat
+from pemfc_edge.drain import Drain
+from pemfc_edge.errors import UserError
+from pemfc_edge.monitor import Monitor, State, pack
+from pemfc_edge.outputs.relays import Relays
+from pemfc_edge.signals import SIGNALS, Sample
+from pemfc_edge.status import Event, Health, Status, Tick
+
+SAVE_EVERY_S = 60
+SNAPSHOT_EVERY_S = 3600
+# After a longer stall, more empty seconds would change nothing.
+MAX_CATCH_UP_S = 900
+
+_NO_READINGS = (math.nan,) * len(SIGNALS)
+
+
+class Sink(Protocol):
+    def publish(self, tick: Tick) -> None:
+        """Never blocks."""
+
+    def close(self) -> None: ...
+
+
+class Daemon:
+    def __init__(
+        self,
+        monitor: Monitor,
+        plant: Plant,
+        relays: Relays,
+        save: Callable[[State], None],
+        heartbeat_s: int,
+    ) -> None:
+        self.desk = Desk(plant)
+        self.ticks = 0
+        self._monitor = monitor
+        self._source = plant.source
+        self._relays = relays
+        self._save = save
+        self._heartbeat_s = heartbeat_s
+        self._sinks: list[Sink] = []
+        self._drains: list[DrainWatch] = []
+        self._reported: SimpleQueue[Event] = SimpleQueue()
+        self._sensor_troubles = Troubles("sensor", "")
+        self._service_troubles = Troubles("service", " Alarms and relays are not affected.")
+
+    def attach(self, sink: Sink) -> None:
+        self._sinks.append(sink)
+
+    def watch(self, drain: Drain[Any]) -> None:
+        self._drains.append(DrainWatch(drain))
+
+    def report(self, event: Event) -> None:
+        """From any thread: have the event go out with the next tick."""
+        self._reported.put(event)
+
+    def tick(self, now: float, wall_time: float) -> Tick:
+        answers = self._execute_commands()
+        tick = self._advance(self._source.sample(now), wall_time, commanded=bool(answers))
+        # Only now, so that whoever asks next sees the effect.
+        for answer, text in answers:
+            answer.set_result(text)
+        return tick
+
+    def catch_up(self, missed_s: int, wall_time: float) -> None:
+        """Seconds in which the process did not run are seconds without data."""
+        message = f"Missed {missed_s} s. The computer was overloaded or the process suspended."
+        self.report(Event("ticks_missed", "warning", message, {"missed_s": missed_s}))
+        latest = self.desk.latest()
+        sample = Sample(_NO_READINGS, latest.sample.sensors if latest else {})
+        for ago_s in range(min(missed_s, MAX_CATCH_UP_S), 0, -1):
+            self._advance(sample, wall_time - ago_s, commanded=False)
+
+    def stop(self, event: Event, wall_time: float) -> None:
+        """Drop the relays before anything else, then say so."""
+        self._relays.close()
+        self.report(event)
+        if latest := self.desk.latest():
+            last = replace(
+                latest.status,
+                health=Health.BLIND,
+                assessment=replace(latest.status.assessment, forecasts={}, power_ratio=None),
+                tripped=dict.fromkeys(latest.status.tripped, True),
+                events=tuple(self._take_reported()),
+            )
+            self._publish(Tick(wall_time, Sample(_NO_READINGS, latest.sample.sensors), last))
+
+    def _execute_commands(self) -> list[tuple[Future[str], str]]:
+        answers = []
+        for command, answer in self.desk.take_commands():
+            try:
+                answers.append((answer, self._monitor.execute(command)))
+            except UserError as refusal:
+                answer.set_exception(refusal)
+        return answers
+
+    def _advance(self, sample: Sample, wall_time: float, commanded: bool) -> Tick:
+        due = commanded or self.ticks % SNAPSHOT_EVERY_S == 0
+        before = self._monitor.state() if due else None
+        (status,) = self._monitor.step(np.array([sample.values]))
+        self._relays.set(status.tripped)
+        if status.events or self.ticks % SAVE_EVERY_S == 0:
+            self._save(self._monitor.state())
+        self.ticks += 1
+        if own := self._own_events(sample, status):
+            status = replace(status, events=(*own, *status.events))
+        tick = Tick(wall_time, sample, status, pack(before) if before else None)
+        self._publish(tick)
+        return tick
+
+    def _own_events(self, sample: Sample, status: Status) -> list[Event]:
+        events = self._take_reported()
+        events += self._sensor_troubles.update(sample.sensors)
+        causes = {watch.drain.name: watch.cause() for watch in self._drains}
+        events += self._service_troubles.update(causes)
+        if self.ticks % self._heartbeat_s == 0:
+            events.append(heartbeat(sample, status))
+        return events
+
+    def _take_reported(self) -> list[Event]:
+        return [self._reported.get() for _ in range(self._reported.qsize())]
+
+    def _publish(self, tick: Tick) -> None:
+        self.desk.publish(tick)
+        for sink in self._sinks:
+            sink.publish(tick)

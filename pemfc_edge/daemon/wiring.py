@@ -1,0 +1,120 @@
+"""Builds a daemon from its config, and takes it apart in the safe order."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from typing import Any, Protocol
+
+from pemfc_edge.config.root import Config
+from pemfc_edge.daemon.desk import Plant
+from pemfc_edge.daemon.loop import Daemon, Sink
+from pemfc_edge.drain import Drain
+from pemfc_edge.hardware.gpio import Chips, system_chips
+from pemfc_edge.hardware.i2c import OpenBus, open_system_bus
+from pemfc_edge.hardware.loads import load_device
+from pemfc_edge.hardware.loads.pushed import PushedLoad
+from pemfc_edge.hardware.source import HardwareSource, i2c_devices
+from pemfc_edge.monitor import Monitor, State
+from pemfc_edge.outputs.log import STDOUT, EventLog
+from pemfc_edge.outputs.relays import Relays
+from pemfc_edge.prediction.model import Model
+from pemfc_edge.status import Event
+from pemfc_edge.storage import state
+from pemfc_edge.storage.recorder import Recorder
+from pemfc_edge.web.server import WebServer
+
+
+def hardware_plant(config: Config, open_bus: OpenBus = open_system_bus) -> Plant:
+    load = load_device(config.load)
+    sensors = i2c_devices(config.i2c, config.inlet, config.outlet, config.camera, open_bus)
+    push = load.push if isinstance(load, PushedLoad) else None
+    return Plant(HardwareSource({"load": load} | sensors), push)
+
+
+@contextmanager
+def open_daemon(
+    config: Config,
+    open_plant: Callable[[Config], Plant] = hardware_plant,
+    chips: Chips = system_chips,
+    log_descriptor: int = STDOUT,
+) -> Iterator[Daemon]:
+    """However the block is left, the relays drop first."""
+    # A bad model or a second daemon is refused before any hardware is touched.
+    monitor = Monitor(Model(config.model.path), config.settings)
+    with ExitStack() as parts:
+        parts.enter_context(state.owning(config.state_dir))
+        loss = state.recover(monitor, config.state_dir, state.Moment.now())
+        relays = Relays(config.outputs, chips)
+        parts.callback(relays.close)
+        plant = open_plant(config)
+        parts.callback(plant.source.close)
+        saver: Drain[tuple[State, state.Moment]] = Drain(
+            "saved state", lambda batch: state.save(config.state_dir, *batch[-1]), capacity=4
+        )
+
+        def save(current: State) -> None:
+            saver.put((current, state.Moment.now()))
+
+        daemon = Daemon(monitor, plant, relays, save, config.log.heartbeat_s)
+        daemon.watch(saver)
+        for sink in _sinks(config, daemon, log_descriptor):
+            parts.callback(sink.close)
+            daemon.attach(sink)
+            daemon.watch(sink.drain)
+        server = WebServer(config, daemon.desk, daemon.report)
+        parts.callback(server.close)
+        daemon.attach(server)
+        parts.callback(saver.close)
+        daemon.report(_started(config, monitor, server.url, daemon.desk.simulated))
+        if loss:
+            daemon.report(loss)
+        try:
+            yield daemon
+        except BaseException as error:
+            # The monitor may be half way through a step, so the last saved state stands.
+            message = f"Failed with {error!r}. The relays have dropped. Please report this."
+            daemon.stop(Event("stopped", "error", message), time.time())
+            raise
+        message = "Stopped as asked. The relays have dropped, and the stack is not watched."
+        daemon.stop(Event("stopped", "warning", message), time.time())
+        save(monitor.state())
+
+
+class _QueuedSink(Sink, Protocol):
+    @property
+    def drain(self) -> Drain[Any]: ...
+
+
+def _sinks(config: Config, daemon: Daemon, log_descriptor: int) -> Iterator[_QueuedSink]:
+    yield EventLog(config.log.format, log_descriptor)
+    if config.history.enabled:
+        yield Recorder(config.state_dir, config.history, daemon.report)
+    # These cost time and memory to import, and most rigs use neither.
+    if config.mqtt:
+        from pemfc_edge.outputs.mqtt import MqttPublisher
+
+        yield MqttPublisher(config.mqtt)
+    if config.notify:
+        from pemfc_edge.outputs.notify import notifiers
+
+        yield from notifiers(config.notify)
+
+
+def _started(config: Config, monitor: Monitor, url: str | None, simulated: bool) -> Event:
+    stack = config.stack
+    message = (
+        f"Watching a {'SIMULATED ' if simulated else ''}stack of {stack.cells} cells, "
+        f"rated {stack.rated_current_a:g} A."
+    )
+    if url:
+        message += f" The live page is at {url}"
+    fields: dict[str, str | float | None] = {
+        "version": version("pemfc-edge"),
+        "model_sha256": monitor.model.sha256[:12],
+        "threshold": config.alarms.threshold,
+        "sensors": ",".join(monitor.settings.sensors),
+        "outputs": ",".join(config.outputs) or "none",
+        "url": url,
+    }
+    return Event("started", "info", message, fields)

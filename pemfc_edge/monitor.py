@@ -1,0 +1,159 @@
+"""From readings to statuses. It has no clock, thread or I/O, so replay matches the daemon."""
+
+import base64
+import json
+import math
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from pemfc_edge.alarms import commands
+from pemfc_edge.alarms.stage import AlarmStage, Memory
+from pemfc_edge.arrays import Floats
+from pemfc_edge.config.alarms import Settings
+from pemfc_edge.control import Ack, Calibrate, Command, Mark, Reset, SetTestMode, Shelve
+from pemfc_edge.errors import UserError
+from pemfc_edge.prediction.model import Model
+from pemfc_edge.prediction.predictor import Predictor
+from pemfc_edge.status import Event, Status
+
+State = dict[str, Any]
+
+STATE_FORMAT = 1
+_SNAPSHOT_PREFIX = "monitor:"
+_MAX_STATE_BYTES = 1_000_000
+_MEMORY = TypeAdapter(Memory)
+
+
+class Monitor:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model = model
+        self.settings = settings
+        self._predictor = Predictor(model, [settings.stack], settings.mode, settings.horizon_s)
+        self._stage = AlarmStage(settings)
+
+    def step(self, block: Floats) -> list[Status]:
+        """Take (seconds, signals) readings. However they are split up, the result is the same."""
+        frozen_s = self._stage.memory.board.test_mode_for_s
+        statuses: list[Status] = []
+        for part, learn in ((block[:frozen_s], False), (block[frozen_s:], True)):
+            if len(part):
+                (assessments,) = self._predictor.step(part[np.newaxis], learn=learn)
+                statuses += map(self._stage.step, part.tolist(), assessments)
+        return statuses
+
+    def execute(self, command: Command) -> str:
+        """Say what was done, or raise UserError. The events go out with the next Status."""
+        stage = self._stage
+        match command:
+            case Ack(alarm):
+                events = commands.acknowledge(stage, alarm)
+            case Reset():
+                events = commands.reset(stage)
+            case Shelve(alarm, duration_s):
+                events = commands.shelve(stage, alarm, duration_s)
+            case SetTestMode(duration_s):
+                events = commands.set_test_mode(stage, duration_s)
+            case Mark():
+                events = commands.mark(command)
+            case Calibrate(snapshot):
+                events = [self._calibrate(snapshot)]
+        stage.pending += events
+        return "\n".join(event.message for event in events) or "There was nothing to do."
+
+    def fit_reference(self, healthy: Floats) -> None:
+        self._predictor.calibrate(healthy)
+
+    def state(self) -> State:
+        return {
+            "format": STATE_FORMAT,
+            "settings": self.settings.model_dump(mode="json"),
+            "model_sha256": self.model.sha256,
+            "predictor": self._predictor.state(),
+            "alarms": _MEMORY.dump_python(self._stage.memory, mode="json"),
+        }
+
+    def restore(self, state: State) -> None:
+        """Go on exactly where `state` was taken. A ValueError leaves the monitor as it was."""
+        settings, memory = parse_state(state)
+        if settings.stack == self.settings.stack:
+            self._predictor.restore(state["predictor"])
+        else:
+            self._predictor.forget()
+            self._stage.pending.append(_reference_reset("The `stack` section has changed"))
+        self._stage.restore(memory)
+
+    def resume(self, gap_s: float) -> None:
+        """After a restart. The gap is infinite if it is not known."""
+        self._predictor.resume(gap_s)
+        self._stage.resume(gap_s)
+
+    def trip_interlocks(self, cause: str) -> None:
+        self._stage.trip_interlocks(cause)
+
+    def _calibrate(self, snapshot: str | None) -> Event:
+        if snapshot is None:
+            self._predictor.forget()
+            return _reference_reset("Calibration was asked for")
+        try:
+            state = unpack(snapshot)
+            if parse_state(state)[0].stack != self.settings.stack:
+                raise ValueError("it is for another `stack` section than the daemon started with")
+            self._predictor.restore(state["predictor"])
+        except ValueError as error:
+            raise UserError(f"Cannot use the calibration: {error}. Restart the daemon.") from error
+        self._predictor.resume(math.inf)
+        return Event("reference_fitted", "info", "The healthy reference is now the recording's.")
+
+
+def _reference_reset(why: str) -> Event:
+    message = f"{why}, so the healthy reference starts afresh. Run the stack healthy at first."
+    return Event("reference_reset", "warning", message)
+
+
+def parse_state(state: State) -> tuple[Settings, Memory]:
+    """Raises ValueError, with the reason, for what this version cannot read."""
+    try:
+        if state["format"] == STATE_FORMAT and state["predictor"] and state["model_sha256"]:
+            memory = _MEMORY.validate_python(state["alarms"])
+            return Settings.model_validate(state["settings"]), memory
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError("it is damaged") from error
+    raise ValueError("it was written by another version of pemfc-edge")
+
+
+def pack(state: State) -> str:
+    """As one word of ASCII, which survives a CSV cell and carries a checksum."""
+    packed = zlib.compress(json.dumps(state).encode())
+    return _SNAPSHOT_PREFIX + base64.b64encode(packed).decode()
+
+
+def unpack(snapshot: str) -> State:
+    try:
+        packed = base64.b64decode(snapshot.removeprefix(_SNAPSHOT_PREFIX))
+        state: State = json.loads(zlib.decompressobj().decompress(packed, _MAX_STATE_BYTES))
+    except (ValueError, RecursionError, zlib.error) as error:
+        raise ValueError("it is damaged") from error
+    return state
+
+
+def watch_runs(
+    model: Model, settings: Sequence[Settings], values: Floats, chunk_s: int = 600
+) -> Iterator[list[list[Status]]]:
+    """Many monitors at once, from a cold start, on (runs, seconds, signals) readings.
+
+    Yields each run's statuses for one stretch of time after another. The runs share the first
+    one's load mode and horizon.
+    """
+    first = settings[0]
+    predictor = Predictor(model, [each.stack for each in settings], first.mode, first.horizon_s)
+    stages = [AlarmStage(each) for each in settings]
+    for start in range(0, values.shape[1], chunk_s):
+        chunk = values[:, start : start + chunk_s]
+        yield [
+            list(map(stage.step, rows.tolist(), assessments))
+            for stage, rows, assessments in zip(stages, chunk, predictor.step(chunk), strict=True)
+        ]
