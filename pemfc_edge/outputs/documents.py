@@ -8,6 +8,7 @@ from pemfc_edge.signals import NAMES
 from pemfc_edge.status import Event, Tick
 
 FORMAT = 1
+TEST_EVENT = Event("test", "info", "This is a test message from `pemfc-edge check`.")
 
 
 def status_document(tick: Tick) -> dict[str, Any]:
@@ -38,3 +39,8 @@ def event_document(time: float, event: Event) -> dict[str, Any]:
 def known(value: Any) -> Any:
     """JSON has no NaN: a missing number is null."""
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def lasting_events(tick: Tick) -> list[Event]:
+    """The events worth storing or sending. A heartbeat matters only to one who tails the log."""
+    return [event for event in tick.status.events if event.name != "heartbeat"]

@@ -11,6 +11,7 @@ from typing import Any
 
 from pemfc_edge.errors import UserError
 
+SOCKET_NAME = "control.sock"
 _LONGEST_ADDRESS = 100
 
 
@@ -19,32 +20,33 @@ class Unreachable(UserError):
 
 
 @contextmanager
-def socket_address(path: Path) -> Iterator[str]:
+def socket_address(state_dir: Path) -> Iterator[str]:
     """The socket's path, made short enough for bind() and connect() however deep it lies."""
+    path = state_dir / SOCKET_NAME
     if len(bytes(path)) <= _LONGEST_ADDRESS:
         yield str(path)
         return
-    folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+    folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        yield f"/proc/self/fd/{folder}/{path.name}"
+        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
     finally:
         os.close(folder)
 
 
 def call(
-    socket_path: Path, route: str, body: Mapping[str, Any] | None = None, timeout_s: float = 10
+    state_dir: Path, route: str, body: Mapping[str, Any] | None = None, timeout_s: float = 10
 ) -> Any:
     """GET /api/<route>, or POST the body to it. A request the daemon refuses is a UserError."""
     try:
-        status, answer = _exchange(socket_path, route, body, timeout_s)
+        status, answer = _exchange(state_dir, route, body, timeout_s)
     except PermissionError as error:
         raise Unreachable(
-            f"No permission to use {socket_path}. "
+            f"No permission to use {state_dir / SOCKET_NAME}. "
             "Join the service's group (sudo adduser $USER pemfc-edge) and log in again."
         ) from error
     except (OSError, http.client.HTTPException) as error:
         raise Unreachable(
-            f"No daemon answers on {socket_path} ({error}). "
+            f"No daemon answers on {state_dir / SOCKET_NAME} ({error}). "
             "Start it, or name its config with --config."
         ) from error
     if status == http.client.SERVICE_UNAVAILABLE:
@@ -55,12 +57,12 @@ def call(
 
 
 def _exchange(
-    socket_path: Path, route: str, body: Mapping[str, Any] | None, timeout_s: float
+    state_dir: Path, route: str, body: Mapping[str, Any] | None, timeout_s: float
 ) -> tuple[int, Any]:
     with closing(http.client.HTTPConnection("localhost")) as connection:
         connection.sock = socket.socket(socket.AF_UNIX)
         connection.sock.settimeout(timeout_s)
-        with socket_address(socket_path) as address:
+        with socket_address(state_dir) as address:
             connection.sock.connect(address)
         if body is None:
             connection.request("GET", f"/api/{route}")

@@ -1,0 +1,39 @@
+"""Reads events back from the history."""
+
+import json
+import math
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pemfc_edge.status import Event
+from pemfc_edge.storage.periods import FOREVER
+
+
+@dataclass(frozen=True)
+class StoredEvent:
+    second: int
+    time: float
+    event: Event
+
+
+def read_events(
+    db: sqlite3.Connection,
+    *,
+    times: tuple[float, float] = (-math.inf, math.inf),
+    seconds: tuple[int, int] = (0, FOREVER),
+    names: Sequence[str] = ("*",),
+    newest: int = -1,
+) -> list[StoredEvent]:
+    """In the order they happened. Names are glob patterns; `newest` limits the count."""
+    named = " OR ".join("name GLOB ?" for _ in names)
+    rows = db.execute(
+        "SELECT second, time, name, level, message, fields FROM events "
+        f"WHERE second BETWEEN ? AND ? AND time BETWEEN ? AND ? AND ({named}) "
+        "ORDER BY second DESC, position DESC LIMIT ?",
+        (*seconds, *times, *names, newest),
+    ).fetchall()
+    return [
+        StoredEvent(second, time, Event(name, level, message, json.loads(fields)))
+        for second, time, name, level, message, fields in reversed(rows)
+    ]

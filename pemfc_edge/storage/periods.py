@@ -1,0 +1,66 @@
+"""Finds a period in the history and dates its rows, however the wall clock jumped."""
+
+import math
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pemfc_edge.storage.database import BLOCK_S, RUN_S
+from pemfc_edge.storage.summaries import summarised_until
+
+FOREVER = 2**62
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The seconds `first` to `last` of one run of the daemon. Each took place at second + offset."""
+
+    first: int
+    last: int
+    offset: float
+
+
+def find_period(db: sqlite3.Connection, since: float, until: float) -> tuple[int, int] | None:
+    """The first and the last second at which the clock showed a time in the period."""
+    low, high = db.execute(
+        "SELECT min(second), max(second) FROM summaries "
+        "WHERE step_s = ? AND latest >= ? AND earliest <= ?",
+        (BLOCK_S, since, until),
+    ).fetchone()
+    places = [(summarised_until(db, BLOCK_S), FOREVER)]
+    if low is not None:
+        places += [(low, low + BLOCK_S), (high, high + BLOCK_S)]
+    query = (
+        "SELECT min(second), max(second) FROM samples "
+        "WHERE second BETWEEN ? AND ? AND time BETWEEN ? AND ?"
+    )
+    found = [
+        second
+        for place in places
+        for second in db.execute(query, (*place, since, until)).fetchone()
+        if second is not None
+    ]
+    return (min(found), max(found)) if found else None
+
+
+def stretches_backwards(
+    db: sqlite3.Connection, first: int = 0, last: int = FOREVER
+) -> Iterator[Stretch]:
+    """Newest first. Within a run time passes a second a tick, and it never goes back.
+
+    A run is dated by its last row: a Pi has no battery clock, so the later reading is the better.
+    """
+    next_start = math.inf
+    while newest := db.execute(
+        "SELECT second, time FROM samples WHERE second BETWEEN ? AND ? "
+        "ORDER BY second DESC LIMIT 1",
+        (first, last),
+    ).fetchone():
+        end, end_time = newest
+        (start,) = db.execute(
+            "SELECT min(second) FROM samples WHERE second >= ?", (max(first, end // RUN_S * RUN_S),)
+        ).fetchone()
+        stretch = Stretch(start, end, min(round(end_time), next_start - 1) - end)
+        yield stretch
+        next_start = start + stretch.offset
+        last = start - 1

@@ -1,0 +1,117 @@
+"""Writes every tick and event to the history, from its own thread."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from pemfc_edge.config.services import History
+from pemfc_edge.drain import Drain
+from pemfc_edge.outputs.documents import lasting_events
+from pemfc_edge.status import Event, Tick
+from pemfc_edge.storage.database import BLOCK_S, FILE_NAME, RUN_S, close_writer, open_to_write
+from pemfc_edge.storage.pruning import prune
+from pemfc_edge.storage.rows import COLUMNS, Row, as_row
+from pemfc_edge.storage.summaries import summarise
+
+# A power cut may cost 10 s of samples, and a slow card needs a moment to sync.
+_COMMIT_EVERY_S = 8.5
+_QUEUED_TICKS = 3600
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_INSERT_SAMPLE = f"INSERT INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})"
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    tick_number: int
+    time: float
+    row: Row
+    events: list[Event]
+    snapshot: str | None
+
+
+class Recorder:
+    def __init__(self, state_dir: Path, limits: History, report: Callable[[Event], None]) -> None:
+        self._path = state_dir / FILE_NAME
+        self._limits = limits
+        self._report = report
+        self._ticks = count()
+        self._db: sqlite3.Connection | None = None
+        self._run_start = 0
+        self._pruned_in_block: int | None = None
+        self._was_full = False
+        self.drain = Drain("history", self._store, _QUEUED_TICKS, linger_s=_COMMIT_EVERY_S)
+
+    def publish(self, tick: Tick) -> None:
+        entry = _Entry(
+            next(self._ticks), tick.time, as_row(tick), lasting_events(tick), tick.snapshot
+        )
+        self.drain.put(entry, urgent=bool(entry.events))
+
+    def close(self) -> None:
+        self.drain.close(timeout_s=5)
+        if self._db:
+            # A reader may be in the way. The file is sound either way.
+            with suppress(sqlite3.Error):
+                close_writer(self._db)
+
+    def _store(self, entries: list[_Entry]) -> None:
+        try:
+            db = self._db = self._db or self._open()
+            self._make_room(db, block=entries[-1].tick_number // BLOCK_S)
+            with db:
+                for entry in entries:
+                    _insert(db, self._run_start + entry.tick_number, entry)
+                summarise(db, self._run_start + entries[-1].tick_number)
+        except sqlite3.Error as error:
+            self._recover(error)
+            raise OSError(f"{self._path}: {error}") from error
+
+    def _open(self) -> sqlite3.Connection:
+        db = open_to_write(self._path)
+        if not self._run_start:
+            (newest,) = db.execute("SELECT coalesce(max(second), 0) FROM samples").fetchone()
+            self._run_start = (newest // RUN_S + 1) * RUN_S
+        return db
+
+    def _make_room(self, db: sqlite3.Connection, block: int) -> None:
+        if block == self._pruned_in_block:
+            return
+        event = prune(db, self._path.parent, self._limits)
+        self._pruned_in_block = block
+        full = event is not None and event.name == "history_full"
+        if event and not (full and self._was_full):
+            self._report(event)
+        self._was_full = full
+
+    def _recover(self, error: sqlite3.Error) -> None:
+        """Start the next attempt afresh: reopened, pruned and, if damaged, with a new file."""
+        if self._db:
+            self._db.close()
+        self._db = self._pruned_in_block = None
+        if getattr(error, "sqlite_errorcode", None) not in _DAMAGED:
+            return
+        damaged = f"damaged-{time.time_ns()}-"
+        for file in list(self._path.parent.glob(f"{FILE_NAME}*")):
+            file.rename(file.with_name(damaged + file.name))
+        message = (
+            f"The history was damaged ({error}), so a new one begins. The old one is kept as "
+            f"{self._path.with_name(damaged + FILE_NAME)}. Check the SD card."
+        )
+        self._report(Event("history_damaged", "error", message))
+
+
+def _insert(db: sqlite3.Connection, second: int, entry: _Entry) -> None:
+    db.execute(_INSERT_SAMPLE, (second, entry.time, *entry.row))
+    if entry.snapshot:
+        db.execute("INSERT INTO snapshots VALUES (?, ?)", (second, entry.snapshot))
+    for position, event in enumerate(entry.events):
+        fields = json.dumps(dict(event.fields))
+        db.execute(
+            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (second, position, entry.time, event.name, event.level, event.message, fields),
+        )

@@ -1,0 +1,143 @@
+"""The routes under /api."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, TypeVar, cast
+
+from flask import Blueprint, Response, abort, jsonify, request
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
+
+from pemfc_edge.config.root import Config
+from pemfc_edge.control import COMMANDS, Controller
+from pemfc_edge.errors import UserError
+from pemfc_edge.outputs.documents import event_document, known, status_document
+from pemfc_edge.status import Tick
+from pemfc_edge.storage.database import reading
+from pemfc_edge.storage.events import read_events
+from pemfc_edge.storage.rows import TRACES, Row
+from pemfc_edge.storage.trends import read_trend
+from pemfc_edge.web.recent import Recent
+
+_LONGEST_HISTORY_S = 31 * 86_400
+_MOST_EVENTS = 500
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Push:
+    voltage_v: FiniteFloat
+    current_a: FiniteFloat
+
+
+@dataclass(frozen=True)
+class _Provoke:
+    fault: Literal["flooding", "air_starvation"] | None
+
+
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {
+    kind: TypeAdapter(kind) for kind in (*COMMANDS.values(), _Push, _Provoke)
+}
+
+
+def api(
+    config: Config, controller: Controller, recent: Recent, commands: Sequence[str]
+) -> Blueprint:
+    routes = Blueprint("api", __name__, url_prefix="/api")
+
+    @routes.get("/status")
+    def status() -> dict[str, Any]:
+        return _status(controller)
+
+    @routes.get("/live")
+    def live() -> Response:
+        """All that the page needs each second, in one request."""
+        seconds = recent.after(_number("after", default=0, highest=2**53))
+        rows = [(s.tick_number, s.time, *map(_plottable, s.row[: len(TRACES)])) for s in seconds]
+        document = {"status": _status(controller), "ticks": recent.ticks, "events": recent.events}
+        return _with_columns(document, ("tick", "time", *TRACES), rows)
+
+    @routes.get("/history")
+    def history() -> Response:
+        duration_s = _number("seconds", default=3600, lowest=1, highest=_LONGEST_HISTORY_S)
+        with reading(config.state_dir) as db:
+            trend = read_trend(db, _latest(controller).time, duration_s)
+        return _with_columns({"step_s": trend.step_s}, ("time", *TRACES), trend.rows)
+
+    @routes.get("/events")
+    def events() -> Response:
+        with reading(config.state_dir) as db:
+            found = read_events(db, newest=_number("limit", default=50, highest=_MOST_EVENTS))
+        return jsonify([event_document(each.time, each.event) for each in found])
+
+    @routes.get("/thermal")
+    def thermal() -> Response:
+        image = controller.thermal_image()
+        if image is None:
+            return jsonify(None)
+        temps_c = [[known(pixel) for pixel in row] for row in image.temps_c.round(1).tolist()]
+        return jsonify(temps_c=temps_c, region=image.region.model_dump())
+
+    @routes.post("/push")
+    def push() -> dict[str, str]:
+        controller.push(**asdict(_body(_Push)))
+        return {"message": "Taken."}
+
+    @routes.post("/provoke")
+    def provoke() -> dict[str, str]:
+        fault = _body(_Provoke).fault
+        controller.provoke(fault)
+        return {"message": f"Provoked {fault.replace('_', ' ')}." if fault else "Cured."}
+
+    @routes.post(f"/<any({', '.join(map(repr, COMMANDS))}):name>")
+    def command(name: str) -> dict[str, str]:
+        if name not in commands:
+            abort(403, f"`{name}` works only on the monitor itself: pemfc-edge {name}")
+        return {"message": controller.submit(_body(COMMANDS[name]))}
+
+    return routes
+
+
+def _latest(controller: Controller) -> Tick:
+    return controller.latest() or abort(503, "The monitor is starting. Try again in a moment.")
+
+
+def _status(controller: Controller) -> dict[str, Any]:
+    document = status_document(_latest(controller))
+    return document | {"age_s": controller.age_s(), "simulated": controller.simulated}
+
+
+def _number(name: str, default: int, highest: int, lowest: int = 0) -> int:
+    number = request.args.get(name, type=int) if name in request.args else default
+    if number is None or not lowest <= number <= highest:
+        raise UserError(f"`{name}` must be a whole number from {lowest} to {highest}.")
+    return number
+
+
+def _body(kind: type[T]) -> T:
+    # No form on another web site can send this type.
+    if not request.is_json:
+        abort(415, "Send JSON, with the header Content-Type: application/json.")
+    try:
+        return cast(T, _ADAPTERS[kind].validate_json(request.data, strict=True, extra="forbid"))
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, e['loc'])) or 'body'}: {e['msg']}" for e in error.errors())
+        raise UserError("; ".join(problems)) from None
+
+
+def _plottable(value: float | str | None) -> Any:
+    return known(round(value, 3)) if isinstance(value, float) else value
+
+
+def _with_columns(document: dict[str, Any], names: Sequence[str], rows: Sequence[Row]) -> Response:
+    """The document with the rows added as `columns`.
+
+    Encoded a column at a time: in one call, json would keep the tick's thread waiting.
+    """
+    columns = ",".join(
+        f'"{name}":{json.dumps([row[index] for row in rows], separators=(",", ":"))}'
+        for index, name in enumerate(names)
+    )
+    text = f'{{"columns":{{{columns}}},{json.dumps(document).removeprefix("{")}'
+    return Response(text, mimetype="application/json")

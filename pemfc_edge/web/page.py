@@ -1,0 +1,41 @@
+"""Serves the live page. What it does in the browser is in static/."""
+
+import socket
+from dataclasses import asdict
+from importlib.metadata import distribution
+
+from flask import Blueprint, Response, render_template, send_file
+
+from pemfc_edge.alarms.advice import HEALTH, TITLES
+from pemfc_edge.config.root import Config
+from pemfc_edge.control import Controller
+from pemfc_edge.signals import SIGNALS
+from pemfc_edge.web.guard import needs_token
+
+
+def page(config: Config, controller: Controller) -> Blueprint:
+    routes = Blueprint("page", __name__)
+    rig = {
+        "name": config.web.title or socket.gethostname(),
+        "stack": config.stack.model_dump(),
+        "threshold": config.alarms.threshold,
+        "simulated": controller.simulated,
+        "history": config.history.enabled,
+        "read_only": needs_token(config.web) and config.web.token is None,
+        "signals": [asdict(signal) for signal in SIGNALS],
+        "roles": {name: output.role for name, output in config.outputs.items()},
+        "titles": TITLES,
+        "health": HEALTH,
+    }
+
+    @routes.get("/")
+    def index() -> str:
+        return render_template("index.html", rig=rig)
+
+    @routes.get("/plotly.js")
+    def plotly() -> Response:
+        # Found without importing plotly, which the daemon has no memory to spare for.
+        bundle = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+        return send_file(str(bundle))
+
+    return routes

@@ -1,0 +1,45 @@
+"""Runs a web application on waitress, in the background and within small bounds."""
+
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import waitress
+from flask import Flask
+from waitress import wasyncore
+
+_LARGEST_BODY_BYTES = 1_000_000
+
+
+@contextmanager
+def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
+    # It would write a line to stderr whenever two requests come at once.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    channels: dict[int, Any] = {}
+    server: Any = waitress.create_server(
+        app,
+        map=channels,
+        sockets=[listener],
+        # Each busy thread competes with the tick, but an action waits up to a second for one.
+        threads=2,
+        channel_timeout=30,
+        asyncore_loop_timeout=10,
+        asyncore_use_poll=True,
+        log_socket_errors=False,
+        max_request_header_size=16_000,
+        max_request_body_size=_LARGEST_BODY_BYTES,
+        # Past this, waitress would spool to the SD card.
+        inbuf_overflow=_LARGEST_BODY_BYTES,
+        ident="pemfc-edge",
+    )
+    thread = threading.Thread(target=server.run, name="web", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.task_dispatcher.shutdown(timeout=1)
+        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        thread.join(1)
