@@ -18,7 +18,7 @@ _FIRST_SUBPAGE_S = 0.54
 
 # The words that each subpage renews: its half of the chessboard, and all the auxiliary ones.
 _INDEX = np.arange(_WORDS)
-_RENEWED = [((_INDEX // 32 + _INDEX) % 2 == subpage) | (_INDEX >= _PIXELS) for subpage in (0, 1)]
+_RENEWED = [(subpage == (_INDEX // 32 + _INDEX) % 2) | (_INDEX >= _PIXELS) for subpage in (0, 1)]
 
 
 class EmulatedMlx90640:

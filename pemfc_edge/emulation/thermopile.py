@@ -68,4 +68,4 @@ class Thermopile:
 
 
 def _k4(temp_c: NDArray[np.float64] | float) -> NDArray[np.float64]:
-    return np.asarray(temp_c + _KELVIN) ** 4
+    return np.asarray((temp_c + _KELVIN) ** 4)

@@ -37,7 +37,9 @@ class _Driver(Adafruit_BME280_I2C):  # type: ignore[misc]
             _RESET_PRESSURE_AND_TEMP, _DATA - _CTRL_HUM
         ):
             # These values would decode to a believable 22 °C and 700 hPa.
-            raise DeviceError(f"The BME280 resets itself or does not measure. {GARBLED}")
+            raise DeviceError(
+                f"The BME280 resets itself or does not measure. {GARBLED}", routine=False
+            )
         # In this mode the driver decodes what is there instead of starting three more conversions.
         self._mode = MODE_NORMAL
         return self.temperature, self.pressure, float(self.humidity)

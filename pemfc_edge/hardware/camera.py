@@ -44,8 +44,9 @@ class ThermalCamera:
         region = self._config.region
         stack_temp_c = _percentile(temps_c[region.pixels], self._config.percentile)
         # Pixel n of one subpage is the left or right neighbour of pixel n of the other.
-        gaps_c = temps_c[_SUBPAGES[0]] - temps_c[_SUBPAGES[1]]
-        if abs(_percentile(gaps_c, 50)) > _MAX_SUBPAGE_GAP_C:
+        # Clipping keeps a few wild pixels from passing for a chequerboard.
+        gaps_c = (temps_c[_SUBPAGES[0]] - temps_c[_SUBPAGES[1]]).clip(-20, 20)
+        if abs(np.nansum(gaps_c)) / gaps_c.size > _MAX_SUBPAGE_GAP_C:
             raise DeviceError(
                 "The camera's image is a chequerboard, which is a fault of the camera and no hot "
                 "spot. Switch its power off and on."

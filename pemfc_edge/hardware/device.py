@@ -6,10 +6,12 @@ from typing import Protocol
 class DeviceError(Exception):
     """A device gave no reading. The text is the likely cause and its cure, for the operator."""
 
-    def __init__(self, cause: str, *, reopen: bool = True) -> None:
+    def __init__(self, cause: str, *, reopen: bool = True, routine: bool = True) -> None:
         super().__init__(cause)
         # False where the device can recover as it is, and closing it would only disturb it.
         self.reopen = reopen
+        # False where the operator should hear of even a single one.
+        self.routine = routine
 
 
 class Device(Protocol):

@@ -15,8 +15,9 @@ _SUBPAGE_LIMIT_S = 0.8
 _STATUS_PAUSE_S = 0.03
 
 _BAD_EEPROM = (
-    "The camera's calibration is unusable ({}). If a shorter cable at 400 kHz or less does not "
-    "cure it, the module is damaged, is an MLX90641, or has a bridge chip in front of the sensor."
+    "The camera's calibration is unusable ({}). Check its wiring, and that the bus runs at "
+    "400 kHz or less. Failing that, the module is damaged, is an MLX90641, or has a bridge chip "
+    "in front of the sensor."
 )
 
 
@@ -50,7 +51,9 @@ class Driver(MLX90640):  # type: ignore[misc]
                 "in /boot/firmware/config.txt and reboot."
             ) from error
         if frame[-2] != _SETTINGS:
-            raise DeviceError(f"The camera lost its settings, as after a brown-out. {GARBLED}")
+            raise DeviceError(
+                f"The camera lost its settings, as after a brown-out. {GARBLED}", routine=False
+            )
         return frame
 
     def _I2CReadWords(self, addr: int, buffer: list[int], *, end: int | None = None) -> None:

@@ -40,7 +40,7 @@ class Poller:
         self._cause_if_late = cause_if_late
         self._is_open = False
         self._fresh: deque[_Reading] = deque(maxlen=1)
-        self._failure: str | None = None
+        self._failure: DeviceError | None = None
         self._missed: deque[bool] = deque(maxlen=_RECENT_TICKS)
         self._cause: str | None = None
 
@@ -52,9 +52,9 @@ class Poller:
                 self._is_open = True
             values = self._checked(self.device.read())
         except DeviceError as error:
-            self._fail(str(error), reopen=error.reopen)
+            self._fail(error)
         except Exception as error:  # Drivers fail in ways of their own, and none may end polling.
-            self._fail(f"Its driver failed with {error!r}. Check the device and its wiring.")
+            self._fail(DeviceError(f"Its driver failed with {error!r}. Check it and its wiring."))
         else:
             self._fresh.append(_Reading(now, values))
             return True
@@ -64,10 +64,11 @@ class Poller:
         """This second's values by signal, each handed out once, and why the device is lost."""
         reading = self._fresh.pop() if self._fresh else None
         if reading is None or now - reading.begun_s > _MAX_AGE_S:
-            setting_up = len(self._missed) < _SET_UP_TICKS and self._failure is None
+            failure = self._failure
+            setting_up = len(self._missed) < _SET_UP_TICKS and failure is None
             self._missed.append(not setting_up)
-            if sum(self._missed) >= _LOST_AT_MISSES:
-                self._cause = self._failure or self._cause_if_late
+            if sum(self._missed) >= _LOST_AT_MISSES or (failure and not failure.routine):
+                self._cause = str(failure or self._cause_if_late)
             return {}, self._cause
         self._missed.append(False)
         if not any(self._missed):
@@ -84,9 +85,9 @@ class Poller:
                 )
         return values
 
-    def _fail(self, cause: str, *, reopen: bool = True) -> None:
-        self._failure = cause
-        if reopen or not self._is_open:
+    def _fail(self, error: DeviceError) -> None:
+        self._failure = error
+        if error.reopen or not self._is_open:
             self.device.close()
             self._is_open = False
 
