@@ -1,7 +1,7 @@
 """A log of the rig, one row a second, whatever form it was saved in."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
@@ -15,6 +15,8 @@ Flags = NDArray[np.bool_]
 # Columns beside the signals and the labels: 1 from a fault's trigger until its cure; free text.
 PROVOKED = tuple(f"{fault}_provoked" for fault in FAULTS)
 MARK = "mark"
+# Where an export holds what the monitor knew at that second, so that a replay can take it up.
+MONITOR_STATE = "monitor_state"
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Recording:
     marks: tuple[Mark, ...] = ()
     start: datetime | None = None  # naive if the file gives no time zone
     notes: tuple[str, ...] = ()  # how the file was read, for the user to check
+    monitor_states: Mapping[int, str] = field(default_factory=dict)
 
 
 def stretches(flags: Flags) -> list[tuple[int, int]]:

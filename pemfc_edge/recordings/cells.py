@@ -1,0 +1,81 @@
+"""What the text of a cell holds: a number, a time, a word or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from pemfc_edge.recordings.recording import Floats
+
+_NOTHING = re.compile(
+    r"[\W_]*|[-+]?(nan|inf(inity)?)|n\.?/?a\.?|null|none|#(n/a|value!|div/0!|ref!|num!|name\?)",
+    re.IGNORECASE,
+)
+_STAMP = re.compile(r"\d:\d\d|^\d{1,4}([-/.])\w{1,3}\1\d{2,4}$|^\d{8}T\d{6}")
+_SUFFIX = r"\s*(?P<unit>[^\W\d]{1,4}|%(?:RH)?|[°\ufffd][A-Z])?"
+
+
+def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
+    whole = rf"[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+|\d+"  # noqa: RUF001
+    digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"(?P<number>[-+]?(?:{digits})(?:[eE][-+]?\d+)?){_SUFFIX}")
+
+
+_NUMBER = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+
+
+def tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-").strip()
+
+
+def is_nothing(cell: str) -> bool:
+    return bool(_NOTHING.fullmatch(cell)) and "%" not in cell
+
+
+def is_stamp(cell: str) -> bool:
+    return bool(_STAMP.search(cell)) and sum(map(str.isalpha, cell)) <= len("Wednesday September")
+
+
+def is_number(cell: str) -> bool:
+    return any(grammar.fullmatch(cell) for grammar in _NUMBER.values())
+
+
+def is_datum(cell: str) -> bool:
+    return is_number(cell) or is_stamp(cell)
+
+
+def is_word(cell: str) -> bool:
+    return not is_nothing(cell) and not is_datum(cell)
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that the cells prove. "1,234" proves nothing; "0,234" and "1,23" do."""
+    votes = sum(
+        bool(_NUMBER["."].fullmatch(cell)) - bool(_NUMBER[","].fullmatch(cell)) for cell in cells
+    )
+    return None if votes == 0 else "." if votes > 0 else ","
+
+
+def unit_suffix(cells: Iterable[str], decimal: str) -> str:
+    """The unit that most of the numbers carry with them, as in "12.1 V"."""
+    found = [match["unit"] or "" for cell in cells if (match := _NUMBER[decimal].fullmatch(cell))]
+    return max(found, key=found.count, default="")
+
+
+def to_numbers(cells: "pd.Series[str]", decimal: str, suffix: str) -> Floats:
+    """NaN where a cell is empty or says so, and infinity where it cannot be read."""
+    if cells.dtype.kind in "fiub":
+        numbers = cells.to_numpy(dtype=float)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    codes, texts = pd.factorize(cells)
+    numbers = np.array([*(_number(tidy(str(text)), decimal, suffix) for text in texts), np.nan])
+    return numbers[codes]
+
+
+def _number(cell: str, decimal: str, suffix: str) -> float:
+    match = _NUMBER[decimal].fullmatch(cell)
+    if match and match["unit"] in (None, suffix):
+        return float(re.sub(rf"[^\deE+{decimal}-]", "", match["number"]).replace(",", "."))
+    return np.nan if is_nothing(cell) else np.inf

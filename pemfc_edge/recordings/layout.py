@@ -1,0 +1,191 @@
+"""Works out from a file's first lines where its table starts and what the columns are called."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from pemfc_edge.errors import UserError
+from pemfc_edge.recordings import cells
+from pemfc_edge.recordings.units import parse_unit
+
+Row = list[str]
+
+_DELIMITERS = "\t;,|"
+# How many rows are looked at to tell what a column holds.
+_SAMPLE_ROWS = 30
+_BRACKETED = re.compile(r"(.*?)[\s_,/]*[(\[{](.*)[)\]}]")
+_SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|[\s_,/-]+|(?=[%°\ufffd]))((?:deg_?)?[^\s_,/-]+)")
+
+
+@dataclass(frozen=True)
+class Column:
+    position: int
+    heading: str  # as written; "#3" in a file without a header
+    title: str  # the heading without its unit
+    unit: str  # as written in the heading, the units row or the cells
+    samples: tuple[str, ...]
+    decimal: str
+    suffix: str  # the unit, where each cell repeats it
+
+    @property
+    def holds_stamps(self) -> bool:
+        return 2 * sum(map(cells.is_stamp, self.samples)) > len(self.samples)
+
+    @property
+    def holds_numbers(self) -> bool:
+        return 2 * sum(map(cells.is_number, self.samples)) > len(self.samples)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    decimal: str
+    header: tuple[Row, ...]  # names and units; empty if the file has neither
+    body_line: int  # how many lines come before the first row of data
+    columns: tuple[Column, ...]
+
+
+def split(line: str, delimiter: str) -> Row:
+    text = line.strip(" \n") if delimiter == " " else line
+    row = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    return [cells.tidy(cell) for cell in row]
+
+
+def find_layout(lines: Sequence[str]) -> Layout:
+    delimiter = _delimiter(lines)
+    rows = [split(line, delimiter) for line in lines]
+    numeric = _numeric_positions(rows)
+    first = _first_data_row(rows, numeric)
+    above = _header_rows(rows[:first], numeric)
+    body_line = above[-1] + 1 if above else first
+    header = tuple(rows[index] for index in above)
+    # Spread out, as a sensor may be silent, or a value whole, for the first minutes.
+    spread = rows[first :: max(1, (len(rows) - first) // _SAMPLE_ROWS)]
+    data = [row for row in rows[first : first + 5] + spread if _is_data(row, numeric)]
+    decimal = _decimal([row[at] for row in data for at in numeric if at < len(row)])
+    names, units = _names_and_units(header)
+    width = _width(names, data, first + 1)
+    by_column = zip_longest(range(width), names, units, *data, fillvalue="")
+    columns = tuple(
+        _column(position, name, unit, samples, decimal)
+        for position, (_, name, unit, *samples) in zip(range(width), by_column, strict=False)
+    )
+    return Layout(delimiter, decimal, header, body_line, columns)
+
+
+def _delimiter(lines: Sequence[str]) -> str:
+    last = [line for line in lines if any(map(str.isdigit, line))][-_SAMPLE_ROWS:]
+
+    def score(delimiter: str) -> int:
+        counts = (sum(map(cells.is_datum, split(line, delimiter))) for line in last)
+        return sum(count for count in counts if count > 1)
+
+    # Spaces come last, as they also separate a date from its time.
+    best = max(_DELIMITERS, key=score)
+    return best if score(best) else " "
+
+
+def _numeric_positions(rows: Sequence[Row]) -> list[int]:
+    """The columns that hold numbers or times, judged far from any title lines."""
+    last: list[Row] = []
+    for row in reversed(rows):
+        if len(last) < _SAMPLE_ROWS and sum(map(cells.is_datum, row)) > 1:
+            last.append(row)
+    numeric = [
+        position
+        for position, column in enumerate(zip_longest(*last, fillvalue=""))
+        if 2 * sum(map(cells.is_datum, column)) >= len(last)
+    ]
+    if not numeric:
+        raise UserError("no rows of numbers were found. Give a CSV, TSV, xlsx or xls log.")
+    return numeric
+
+
+def _count(row: Row, numeric: Sequence[int]) -> tuple[int, int]:
+    """How many of the numeric columns hold data in this row, and how many words."""
+    held = [row[position] for position in numeric if position < len(row)]
+    return sum(map(cells.is_datum, held)), sum(map(cells.is_word, held))
+
+
+def _is_data(row: Row, numeric: Sequence[int]) -> bool:
+    data, words = _count(row, numeric)
+    return data > words and not cells.is_word(row[numeric[0]])
+
+
+def _first_data_row(rows: Sequence[Row], numeric: Sequence[int]) -> int:
+    """The first of three in a row, as a title line may be a lone date or number."""
+    filled = [index for index, row in enumerate(rows) if not all(map(cells.is_nothing, row))]
+    for at, index in enumerate(filled):
+        if all(_is_data(rows[later], numeric) for later in filled[at : at + 3]):
+            return index
+    for index in filled:
+        if _is_data(rows[index], numeric):
+            return index
+    raise UserError("no rows of numbers were found. Give a CSV, TSV, xlsx or xls log.")
+
+
+def _header_rows(rows: Sequence[Row], numeric: Sequence[int]) -> list[int]:
+    """The last rows that have words over most of the numeric columns."""
+    found: list[int] = []
+    for index in reversed(range(len(rows))):
+        data, words = _count(rows[index], numeric)
+        if words > max(1, data) and (2 * words >= len(numeric) or _is_units(rows[index])):
+            found.insert(0, index)
+        elif found and data + words:
+            break
+    return found[-3:]
+
+
+def _unbracket(cell: str) -> str:
+    match = _BRACKETED.fullmatch(cell)
+    return match[2] if match and not match[1] else cell
+
+
+def _is_units(row: Row) -> bool:
+    words = [_unbracket(cell) for cell in row if cells.is_word(cell)]
+    return sum(parse_unit(word) is not None for word in words) >= max(2, len(words) / 4)
+
+
+def _names_and_units(header: Sequence[Row]) -> tuple[Row, Row]:
+    # With "t,V,A" over "s,V,A" both rows look like units, and the upper one has the names.
+    units = next((row for row in reversed(header) if _is_units(row)), []) if header[1:] else []
+    # Rows of groups, or of "Avg" and "Max", repeat themselves; names do not.
+    others = [row for row in reversed(header) if row is not units]
+    return max(others, key=lambda row: len(set(row) - {""}), default=[]), units
+
+
+def _decimal(numbers: Sequence[str]) -> str:
+    # Where every number is like 12,345, the one mark in use is not grouping thousands.
+    only_commas = any("," in cell for cell in numbers if cells.is_number(cell))
+    return cells.decimal_mark(numbers) or ("," if only_commas else ".")
+
+
+def _width(names: Row, data: Sequence[Row], line: int) -> int:
+    widths = sorted(max(at for at, cell in enumerate(row, 1) if cell) for row in data)
+    usual = widths[len(widths) // 2]
+    if names and usual > len(names):
+        raise UserError(
+            f"the rows from line {line} have {usual} cells but the header has {len(names)}, so "
+            "the columns cannot be told apart. Give each a name, and if commas are both the "
+            "separator and the decimal mark, save the file with semicolons."
+        )
+    return len(names) or usual
+
+
+def _column(position: int, name: str, unit: str, samples: Sequence[str], decimal: str) -> Column:
+    filled = tuple(cell for cell in samples if not cells.is_nothing(cell))
+    decimal = cells.decimal_mark(filled) or decimal
+    suffix = cells.unit_suffix(filled, decimal)
+    heading = name or f"#{position + 1}"
+    title, in_heading = heading, ""
+    if (match := _BRACKETED.fullmatch(heading)) or (
+        (match := _SUFFIXED.fullmatch(heading)) and parse_unit(match[2])
+    ):
+        title, in_heading = match[1], match[2]
+    in_row = "" if cells.is_nothing(unit) else _unbracket(unit)
+    stated = suffix or in_row
+    if stated and in_heading and not parse_unit(in_heading):
+        title = heading  # the bracket held part of the name, as in "Voltage (set)"
+    return Column(position, heading, title, stated or in_heading, filled, decimal, suffix)

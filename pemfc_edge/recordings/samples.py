@@ -1,0 +1,104 @@
+"""Collects the chosen columns of a table as numbers, one entry for each row that has a time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pemfc_edge.errors import UserError
+from pemfc_edge.recordings import cells, stamps
+from pemfc_edge.recordings.choice import ROW, Choice
+from pemfc_edge.recordings.clock import MAX_DAYS, Rows, read_clock, too_long, usual_step
+from pemfc_edge.recordings.names import DATE, FLAGS, TEXTS, TIME
+from pemfc_edge.recordings.recording import Floats
+from pemfc_edge.recordings.table import Table
+from pemfc_edge.signals import NAMES
+
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_LINE = "line"
+
+
+@dataclass(frozen=True)
+class Samples:
+    lines: Rows
+    numbers: dict[str, Floats]  # by role, in the file's units
+    texts: dict[str, dict[int, str]]  # by role and line
+
+
+def collect(table: Table, chosen: Mapping[str, Choice]) -> Samples:
+    columns = {role: choice.column for role, choice in chosen.items() if choice.column is not ROW}
+    texts = [
+        column
+        for role, column in columns.items()
+        if role in (DATE, *TEXTS) or (role == TIME and column.holds_stamps)
+    ]
+    numbers = [column for column in columns.values() if column not in texts]
+    parts: dict[str, list[Floats]] = {}
+    written: dict[str, dict[int, str]] = {role: {} for role in TEXTS}
+    rows = 0
+    for block in table.blocks(numbers, texts):
+        times = _times(table, block, chosen, rows)
+        timed = ~np.isnan(times if times.ndim == 1 else times[:, 0])
+        if not rows and timed.sum() > 100:
+            _refuse_if_too_long(times[timed], chosen[TIME], table.estimated_rows)
+        rows += len(block)
+        block = block[timed]
+        found = {_LINE: block.index.to_numpy(), TIME: times[timed]}
+        found |= {role: table.to_numbers(block, columns[role]) for role in NAMES if role in chosen}
+        found |= {role: _flags(block, chosen[role]) for role in FLAGS if role in chosen}
+        for role, values in found.items():
+            parts.setdefault(role, []).append(values)
+        for role in written.keys() & chosen.keys():
+            filled = block[columns[role].position].dropna()
+            written[role].update(zip(filled.index, filled, strict=True))
+    joined = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    lines = joined.pop(_LINE).astype(np.intp)
+    if 2 * len(lines) <= rows or not rows:
+        example = next(iter(chosen[TIME].column.samples), "")
+        raise UserError(
+            f"most rows have no readable time in {chosen[TIME]}, which starts with {example!r}. "
+            "Times are numbers, or like 07:47:39 with or without a date. Name another column "
+            "with --column time=COLUMN, or give the rows' spacing with --column time=row:1s."
+        )
+    return Samples(lines, joined, written)
+
+
+def _times(table: Table, block: pd.DataFrame, chosen: Mapping[str, Choice], rows: int) -> Floats:
+    column = chosen[TIME].column
+    if column is ROW:
+        return np.arange(rows, rows + len(block), dtype=float)
+    written = block[column.position]
+    if column.holds_stamps:
+        if DATE in chosen:
+            written = block[chosen[DATE].column.position] + " " + written
+        times = stamps.to_seconds(written)
+        unreadable = np.isnan(times[:, 0])
+    else:
+        times = cells.to_numbers(written, column.decimal, column.suffix)
+        unreadable = ~np.isfinite(times)
+    table.skip("Rows skipped for having no time", written[unreadable].fillna(""))
+    times[unreadable] = np.nan
+    return times
+
+
+def _refuse_if_too_long(first_times: Floats, choice: Choice, rows: int) -> None:
+    """Saves reading to the end of a file that is clearly over the limit."""
+    seconds = read_clock(first_times, choice).seconds
+    span_s = rows * usual_step(seconds) * np.mean(np.diff(seconds) != 0)
+    if span_s > 1.5 * MAX_DAYS * stamps.DAY_S:
+        raise too_long(span_s)
+
+
+def _flags(block: pd.DataFrame, choice: Choice) -> Floats:
+    written = block[choice.column.position]
+    if written.dtype.kind not in "fiub":
+        written = written.astype(str).str.strip().str.lower().replace(_TRUTH)
+    flags = cells.to_numbers(written, choice.column.decimal, "")
+    if (wrong := ~np.isin(flags, (0, 1)) & ~np.isnan(flags)).any():
+        raise UserError(
+            f"{choice} holds {str(written[wrong].iloc[0])[:40]!r} on line {block.index[wrong][0]}"
+            f", but {choice.role} is 0 or 1. Correct it, or leave it out with "
+            f"--column {choice.role}=."
+        )
+    return flags
