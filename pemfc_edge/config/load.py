@@ -32,28 +32,35 @@ _KEYS = {
 
 
 class Load(Section):
-    model: str = Field("scpi", description=f"One of {', '.join(MODELS)}.")
+    model: str = Field(default="scpi", description=f"One of {', '.join(MODELS)}.")
     port: str | None = Field(
-        None, description="A serial port under /dev/serial/by-id, or socket://HOST:PORT."
+        default=None, description="A serial port under /dev/serial/by-id, or socket://HOST:PORT."
     )
     mode: LoadMode = Field(
-        "cc", description="What the load holds constant: current, power, resistance or voltage."
+        default="cc",
+        description="What the load holds constant: current, power, resistance or voltage.",
     )
     remote: bool = Field(
-        False, description="Put the load in remote mode first. That locks its front panel."
+        default=False, description="Put the load in remote mode first. That locks its front panel."
     )
-    timeout_s: float = Field(0.5, ge=0.05, le=1, description="How long a reply may take.")
+    timeout_s: float = Field(default=0.5, ge=0.05, le=1, description="How long a reply may take.")
 
     # Each of these replaces the model's own setting.
-    baud: int | None = Field(None, ge=1200, le=1_000_000, description="The serial speed.")
-    parity: Literal["none", "even", "odd"] | None = Field(None, description="The serial parity.")
-    stop_bits: Literal[1, 2] | None = Field(None, description="The serial stop bits.")
-    xonxoff: bool | None = Field(None, description="Software flow control.")
-    gap_s: float | None = Field(None, ge=0, le=0.4, description="The rest between queries.")
-    address: int | None = Field(None, ge=0, le=254, description="Frame or Modbus address.")
-    terminator: Terminator | None = Field(None, description="What ends a SCPI query.")
-    voltage_query: str | None = Field(None, description="The SCPI query that measures volts.")
-    current_query: str | None = Field(None, description="The SCPI query that measures amps.")
+    baud: int | None = Field(default=None, ge=1200, le=1_000_000, description="The serial speed.")
+    parity: Literal["none", "even", "odd"] | None = Field(
+        default=None, description="The serial parity."
+    )
+    stop_bits: Literal[1, 2] | None = Field(default=None, description="The serial stop bits.")
+    xonxoff: bool | None = Field(default=None, description="Software flow control.")
+    gap_s: float | None = Field(default=None, ge=0, le=0.4, description="The rest between queries.")
+    address: int | None = Field(default=None, ge=0, le=254, description="Frame or Modbus address.")
+    terminator: Terminator | None = Field(default=None, description="What ends a SCPI query.")
+    voltage_query: str | None = Field(
+        default=None, description="The SCPI query that measures volts."
+    )
+    current_query: str | None = Field(
+        default=None, description="The SCPI query that measures amps."
+    )
 
     @property
     def dialect(self) -> LoadModel:
@@ -96,4 +103,6 @@ class Load(Section):
             raise ValueError(f"model {self.model} has no use for {', '.join(unused)}: remove that")
         if self.port is None and protocol != "push":
             raise ValueError("needs a port: `ls /dev/serial/by-id` lists those that are plugged in")
+        if protocol == "modbus" and not 1 <= self.dialect.address <= 247:
+            raise ValueError("a Modbus address runs from 1 to 247")
         return self

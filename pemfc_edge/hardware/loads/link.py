@@ -21,9 +21,10 @@ _HARMLESS = re.compile(rb"[\s\0]*(0\s*)?")
 _PARITIES = {"none": serial.PARITY_NONE, "even": serial.PARITY_EVEN, "odd": serial.PARITY_ODD}
 
 _IN_USE = "another program has it open. Stop that, or let it push V and I (model: push)"
-_CURES: dict[int | None, str] = {
+_CURES: dict[object, str] = {
     errno.ENOENT: "it is not there. Check the USB cable; `ls /dev/serial/by-id` lists the ports",
     errno.EACCES: "no permission. Add this user to the dialout group and log in again",
+    errno.ENOTTY: "it is not a serial port. A USBTMC socket will not do: use RS-232 or the network",
     errno.EAGAIN: _IN_USE,
     errno.EBUSY: _IN_USE,
 }
@@ -62,10 +63,10 @@ class Link:
         try:
             self._port.open()
         except (OSError, ValueError, termios.error) as error:
-            cure = _CURES.get(
-                getattr(error, "errno", None),
-                f"{error.__context__ or error}. Check load.port, and that the load is on",
-            )
+            # pyserial wraps the system's error in one of its own.
+            cause = error.__context__ or error
+            code = cause.args[0] if cause.args else None
+            cure = _CURES.get(code, f"{cause}. Check load.port, and that the load is on")
             raise DeviceError(f"Cannot open the load's port {self._name}: {cure}.") from error
 
     def close(self) -> None:
@@ -109,15 +110,15 @@ class Link:
             received = (received + self._receive(left_s))[:_LONGEST_REPLY]
         return received
 
-    def drain(self, quiet_s: float) -> None:
-        """Wait out replies still on their way. A flush would miss those."""
-        for _ in range(3):
-            if not (received := self.listen(quiet_s)):
-                return
-        raise garbled(received)
+    def drain(self) -> None:
+        """Wait out the replies still on their way, which a flush would miss."""
+        deadline = time.monotonic() + 2 * self.timeout_s
+        while received := self._receive(max(self.timeout_s, self.dialect.gap_s)):
+            if time.monotonic() > deadline:
+                raise garbled(received)
 
-    def expect_silence(self, duration_s: float) -> None:
-        self._refuse(self.listen(duration_s))
+    def expect_silence(self) -> None:
+        self._refuse(self.listen(self.timeout_s))
 
     def _refuse(self, unasked: bytes) -> None:
         if not _HARMLESS.fullmatch(unasked):

@@ -9,13 +9,17 @@ from pemfc_edge.hardware.device import DeviceError
 from pemfc_edge.hardware.loads import frames, modbus, scpi
 from pemfc_edge.hardware.loads.link import BadReply, Link
 
+# Reopening a serial port toggles DTR and RTS, which power some makers' cables. It is the last
+# resort, for an adapter that has wedged or that took noise for XOFF.
+_REOPEN_AFTER = 4
+
 
 @dataclass(frozen=True)
 class _Protocol:
     measure: Callable[[Link], tuple[float, float]]
     set_remote: Callable[[Link, bool], None]
-    # Where V and I come in one checked message, a quiet line is all that it takes.
-    get_in_step: Callable[[Link, bool], None] = lambda link, after_trouble: None
+    # Only where V and I come in separate replies, which could swap.
+    get_in_step: Callable[[Link, bool], None] | None = None
 
 
 _PROTOCOLS = {
@@ -31,7 +35,7 @@ class PolledLoad:
         self._link = Link(config)
         self._protocol = _PROTOCOLS[config.dialect.protocol]
         self._in_step = False
-        self._troubled = False
+        self._failures = 0
         self._remote = False
 
     def open(self) -> None:
@@ -42,14 +46,15 @@ class PolledLoad:
         try:
             if not self._in_step:
                 self._prepare()
-            return self._protocol.measure(self._link)
+            reading = self._protocol.measure(self._link)
         except BadReply as reply:
-            self._in_step, self._troubled = False, True
-            # Reopening a serial port toggles DTR and RTS, which power some makers' cables.
-            # A TCP connection is best replaced: its far end may have forgotten it.
-            raise DeviceError(
-                f"The load on {self._config.port} {reply}.", reopen=self._link.is_tcp
-            ) from reply
+            self._in_step = False
+            self._failures += 1
+            # A TCP connection is replaced at once: its far end may have forgotten it.
+            reopen = self._link.is_tcp or self._failures % _REOPEN_AFTER == 0
+            raise DeviceError(f"The load on {self._config.port} {reply}.", reopen=reopen) from reply
+        self._failures = 0
+        return reading
 
     def close(self) -> None:
         if self._remote:
@@ -59,11 +64,17 @@ class PolledLoad:
         self._link.close()
 
     def _prepare(self) -> None:
-        if self._troubled:
-            self._link.drain(self._link.timeout_s / 2)
+        after_trouble = self._failures > 0
+        if after_trouble:
+            self._link.rest()
         # Again after any trouble: a load that was switched off comes back in local mode.
         if self._config.remote:
             self._remote = True
             self._protocol.set_remote(self._link, True)
-        self._protocol.get_in_step(self._link, self._troubled)
-        self._in_step, self._troubled = True, False
+        if self._protocol.get_in_step:
+            self._protocol.get_in_step(self._link, after_trouble)
+        elif after_trouble:
+            # The first reply after a stall may be an old one, with more behind it.
+            self._protocol.measure(self._link)
+            self._link.drain()
+        self._in_step = True

@@ -43,18 +43,25 @@ def get_in_step(link: Link, after_trouble: bool) -> None:
     if after_trouble:
         # If the load is only stalled, its name will come between the old replies and the new.
         link.send(_line(link, "*IDN?"))
-        link.drain(link.timeout_s)
-    # Not every load answers *IDN?. One that is a reply behind now gives a voltage for the current.
+        link.drain()
+    # Not every load answers *IDN?. One that is behind now gives a voltage for the current, and
+    # the current comes later: by itself, or in answer to a query of the voltage.
     _voltage(link)
     voltage_v, current_a = measure(link)
-    if math.isclose(voltage_v, current_a, rel_tol=0.1, abs_tol=0.01):
-        link.expect_silence(2 * link.timeout_s)
+    if _alike(voltage_v, current_a):
+        link.expect_silence()
+        if not all(_alike(voltage_v, _voltage(link)) for _ in range(2)):
+            raise BadReply("answers each query with the reply to an earlier one. Restart the load")
 
 
 def set_remote(link: Link, on: bool) -> None:
     if command := link.dialect.remote_on if on else link.dialect.remote_off:
         link.send(_line(link, command))
         link.rest()
+
+
+def _alike(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=0.2, abs_tol=0.1)
 
 
 def _voltage(link: Link) -> float:
