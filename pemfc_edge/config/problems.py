@@ -2,10 +2,12 @@
 
 import re
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
+
+from pemfc_edge.errors import UserError
 
 _WORDING = {
     "missing": "is required",
@@ -22,13 +24,25 @@ _WORDING = {
 _BOUNDS = {"gt": "over", "ge": "at least", "lt": "under", "le": "at most"}
 
 
-def problems(error: ValidationError, root: type[BaseModel]) -> list[str]:
-    return [
-        f"{'.'.join(map(str, each['loc']))}: {_problem(each, root)}"
-        for each in error.errors()
-        # A list whose items are all wrong would be reported again, as empty.
-        if not (each["type"] == "too_short" and isinstance(each["input"], list) and each["input"])
-    ]
+S = TypeVar("S", bound=BaseModel)
+
+
+def validate(section: type[S], given: object, where: str, context: object = None) -> S:
+    try:
+        return section.model_validate(given, context=context)
+    except ValidationError as error:
+        lines = [
+            f"  {'.'.join(map(str, each['loc']))}: {_problem(each, section)}"
+            for each in error.errors()
+            if not _repeats_its_items(each)
+        ]
+        raise UserError("\n".join([f"Correct {where}:", *lines])) from None
+
+
+def _repeats_its_items(error: ErrorDetails) -> bool:
+    """A list whose items are all wrong is reported again, as empty."""
+    given = error["input"]
+    return error["type"] == "too_short" and isinstance(given, list) and bool(given)
 
 
 def _problem(error: ErrorDetails, root: type[BaseModel]) -> str:

@@ -4,18 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from pemfc_edge.bundled import DEFAULT_MODEL
 from pemfc_edge.config.alarms import LIMITS, Alarms, Limits, Output, Settings
-from pemfc_edge.config.document import DEFAULT_STATE_DIR, beside
+from pemfc_edge.config.document import DEFAULT_STATE_DIR, SOCKET_NAME, beside
 from pemfc_edge.config.load import Load
-from pemfc_edge.config.problems import problems
 from pemfc_edge.config.section import Section
 from pemfc_edge.config.sensors import Camera, I2c, Inlet, Outlet
 from pemfc_edge.config.services import History, Metrics, Mqtt, Notify, Web
 from pemfc_edge.config.stack import Stack
-from pemfc_edge.errors import UserError
 from pemfc_edge.signals import SENSORS
 
 _I2C_SENSORS = ("inlet", "outlet", "camera")
@@ -60,6 +58,10 @@ class Config(Section):
     notify: Notify | None = None
 
     @property
+    def socket_path(self) -> Path:
+        return self.state_dir / SOCKET_NAME
+
+    @property
     def settings(self) -> Settings:
         return Settings(
             stack=self.stack,
@@ -99,14 +101,6 @@ class Config(Section):
         if metrics.enabled and "web" in info.data and not info.data["web"].enabled:
             raise ValueError("are served beside the page: set web.enabled to true")
         return metrics
-
-
-def parse_config(document: dict[Any, Any], path: Path) -> Config:
-    try:
-        return Config.model_validate(document, context=path)
-    except ValidationError as error:
-        lines = "".join(f"\n  {line}" for line in problems(error, Config))
-        raise UserError(f"Correct the config {path}:{lines}") from None
 
 
 def _output_problems(outputs: dict[str, Output], sections: dict[str, Any]) -> Iterator[str]:

@@ -1,0 +1,129 @@
+"""Shows what the monitor would have made of a recording."""
+
+import csv
+from collections import Counter
+from contextlib import nullcontext
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from pemfc_edge.bundled import DEFAULT_MODEL
+from pemfc_edge.cli.columns import columns_option
+from pemfc_edge.cli.options import open_out
+from pemfc_edge.config import load_config, parse_stack
+from pemfc_edge.errors import UserError
+
+if TYPE_CHECKING:
+    from pemfc_edge.config.alarms import Settings
+    from pemfc_edge.config.stack import Stack
+    from pemfc_edge.prediction.model import Model
+    from pemfc_edge.recordings.recording import Recording
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option("--cells", type=int, metavar="N", help="The number of cells in the stack.")
+@click.option("--rated-current", type=float, metavar="A", help="The stack's rated current.")
+@click.option(
+    "--load-mode",
+    type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
+    help="What the load held constant. By default the current.",
+)
+@click.option(
+    "--config", "config_path", type=_FILE, metavar="FILE", help="Use this rig's settings."
+)
+@click.option("--model", "model_path", type=_FILE, metavar="FILE", help="Use this ONNX model.")
+@click.option("--out", type=_FILE, metavar="CSV", help="Write every second's risks and alarms.")
+@columns_option
+def replay(
+    file: Path,
+    cells: int | None,
+    rated_current: float | None,
+    load_mode: str | None,
+    config_path: Path | None,
+    model_path: Path | None,
+    out: Path | None,
+    columns: tuple[str, ...],
+) -> None:
+    """Print the alarms that a recording would have raised.
+
+    Describe the stack with --cells and --rated-current, or with --config. An export that carries
+    the monitor's state needs neither. A running daemon is not affected.
+    """
+    if (cells is None) != (rated_current is None) or (config_path and cells is not None):
+        raise click.UsageError("Give both --cells and --rated-current, or else --config.")
+    config = load_config(config_path) if config_path else None
+    stack = config.stack if config else None
+    if cells is not None and rated_current is not None:
+        stack = parse_stack(cells, rated_current)
+    model_path = model_path or (config.model.path if config else DEFAULT_MODEL)
+
+    from pemfc_edge.prediction.model import Model
+    from pemfc_edge.recordings.reader import read_recording
+
+    with open_out(out, file, config_path, model_path) if out else nullcontext() as table:
+        model = Model(model_path)
+        recording = read_recording(file, stack, columns)
+        settings = config.settings if config else _own_settings(recording, stack)
+        if load_mode:
+            settings = settings.model_copy(update={"mode": load_mode})
+        _tell_how_it_is_read(recording, model, settings)
+        _play(recording, model, settings, table)
+
+
+def _own_settings(recording: "Recording", stack: "Stack | None") -> "Settings":
+    from pemfc_edge.recordings.replay import carried, default_settings
+
+    if stack:
+        return default_settings(recording, stack)
+    if daemon := carried(recording):
+        return daemon.settings
+    raise UserError("Describe the stack: give --cells and --rated-current, or --config.")
+
+
+def _tell_how_it_is_read(recording: "Recording", model: "Model", settings: "Settings") -> None:
+    from pemfc_edge.recordings.replay import carried
+
+    for note in recording.notes:
+        click.echo(note, err=True)
+    if daemon := carried(recording):
+        note = "Following the daemon's own state, with the same model and settings."
+        if not daemon.matches(model, settings):
+            note = (
+                f"The daemon ran other settings or another model (its model's SHA-256 starts "
+                f"{daemon.state['model_sha256'][:12]}), so its alarms may differ from these."
+            )
+        click.echo(note, err=True)
+
+
+def _play(
+    recording: "Recording", model: "Model", settings: "Settings", table: TextIO | None
+) -> None:
+    from pemfc_edge.outputs.log import describe
+    from pemfc_edge.recordings import verdicts
+    from pemfc_edge.recordings.replay import replay
+
+    writer = csv.writer(table, lineterminator="\n") if table else None
+    if writer:
+        writer.writerow(verdicts.COLUMNS)
+    raised: Counter[str] = Counter()
+    health_s: Counter[str] = Counter()
+    for second, status in enumerate(replay(recording, model, settings)):
+        health_s[status.health] += 1
+        for event in status.events:
+            if event.name != "health_changed":
+                click.echo(f"{second:>7} s  {describe(event)}")
+            if event.name == "alarm_raised":
+                raised[str(event.fields["alarm"])] += 1
+        if writer:
+            writer.writerow(verdicts.row(second, recording.values[second].tolist(), status))
+    spells = ", ".join(f"{health} {seconds} s" for health, seconds in health_s.most_common())
+    click.echo(f"Replayed {timedelta(seconds=health_s.total())}: {spells}.")
+    if not health_s["ok"] + health_s["degraded"]:
+        click.echo("Nothing was predicted: that takes a minute at over 8 % of the rated current.")
+    alarms = ", ".join(f"{alarm} {count}" for alarm, count in raised.items())
+    click.echo(f"Alarms raised: {raised.total()} ({alarms})." if raised else "No alarm was raised.")

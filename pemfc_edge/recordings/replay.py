@@ -1,0 +1,80 @@
+"""Runs a recording through the monitor, as the daemon would have."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from pemfc_edge.config.alarms import Settings
+from pemfc_edge.config.stack import Stack
+from pemfc_edge.errors import UserError
+from pemfc_edge.monitor import Monitor, State, parse_state, unpack
+from pemfc_edge.prediction.model import Model
+from pemfc_edge.recordings.recording import Recording
+from pemfc_edge.signals import SENSORS, SIGNALS
+from pemfc_edge.status import Status
+
+CHUNK_S = 3600
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What an export says of the daemon at one of its rows."""
+
+    state: State
+    settings: Settings
+
+    def matches(self, model: Model, settings: Settings) -> bool:
+        return self.settings == settings and self.state["model_sha256"] == model.sha256
+
+
+def carried(recording: Recording, row: int | None = None) -> Carried | None:
+    """At that row, or by default at the first row that has a state."""
+    snapshots = recording.monitor_states
+    row = min(snapshots, default=0) if row is None else row
+    if row not in snapshots:
+        return None
+    try:
+        state = unpack(snapshots[row])
+        return Carried(state, parse_state(state)[0])
+    except ValueError as error:
+        raise _unusable(row, error) from error
+
+
+def default_settings(recording: Recording, stack: Stack) -> Settings:
+    """An export's own settings if they are for this stack; else those of the smallest config."""
+    first = carried(recording)
+    if first and first.settings.stack == stack:
+        return first.settings
+    absent = np.isnan(recording.values).all(axis=0)
+    unfitted = {signal.sensor for signal, gone in zip(SIGNALS, absent, strict=True) if gone}
+    return Settings(stack=stack, sensors=tuple(name for name in SENSORS if name not in unfitted))
+
+
+def replay(recording: Recording, model: Model, settings: Settings) -> Iterator[Status]:
+    """One status for each row.
+
+    With an export's own model and settings, it follows the daemon through every restart and
+    command. With others, it only starts from the daemon's state.
+    """
+    first = carried(recording)
+    faithful = first is not None and first.matches(model, settings)
+    restored_at = set(recording.monitor_states) if faithful else {0}
+    monitor = Monitor(model, settings)
+    seconds = len(recording.values)
+    for start, end in pairwise(sorted({*range(0, seconds, CHUNK_S), *restored_at, seconds})):
+        if start in restored_at and (daemon := carried(recording, start)):
+            monitor = Monitor(model, daemon.settings if faithful else settings)
+            try:
+                monitor.restore(daemon.state)
+            except ValueError as error:
+                raise _unusable(start, error) from error
+        yield from monitor.step(recording.values[start:end])
+
+
+def _unusable(row: int, error: ValueError) -> UserError:
+    return UserError(
+        f"Cannot use the monitor's state at {row} s: {error}. "
+        "Export again, or delete the monitor_state column."
+    )
