@@ -10,7 +10,7 @@ from pemfc_edge.control import Mark
 from pemfc_edge.errors import UserError
 from pemfc_edge.status import Event, Health
 
-MAX_NOTE_LENGTH = 1000
+MAX_NOTE_LENGTH = 500
 
 
 def acknowledge(stage: AlarmStage, alarm: str | None) -> list[Event]:

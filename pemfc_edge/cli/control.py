@@ -27,11 +27,11 @@ class _NotWatching(click.ClickException):
 
 
 def ask(config_path: Path, route: str, body: Mapping[str, Any] | None = None) -> Any:
-    from pemfc_edge.config.document import read_socket_path
+    from pemfc_edge.config.document import read_state_dir
     from pemfc_edge.web.client import Unreachable, call
 
     try:
-        return call(read_socket_path(config_path), route, body)
+        return call(read_state_dir(config_path), route, body)
     except Unreachable as error:
         raise _NotWatching(str(error)) from error
 

@@ -10,7 +10,6 @@ import yaml
 from pemfc_edge.errors import UserError
 
 DEFAULT_STATE_DIR = Path("/var/lib/pemfc-edge")
-SOCKET_NAME = "control.sock"
 MAX_BYTES = 65_536
 MAX_DEPTH = 10
 
@@ -86,9 +85,9 @@ def beside(config_path: Path, path: Path) -> Path:
     return config_path.absolute().parent / os.path.expanduser(path)  # noqa: PTH111 (never raises)
 
 
-def read_socket_path(path: Path) -> Path:
+def read_state_dir(path: Path) -> Path:
     """All that reaching the daemon takes, so `ack` works even while the config has a mistake."""
     state_dir = read_document(path).get("state_dir", str(DEFAULT_STATE_DIR))
     if not isinstance(state_dir, str):
         raise UserError(f"{path}: state_dir should be the path of a folder.")
-    return beside(path, Path(state_dir)) / SOCKET_NAME
+    return beside(path, Path(state_dir))

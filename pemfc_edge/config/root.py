@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator
 
 from pemfc_edge.bundled import DEFAULT_MODEL
 from pemfc_edge.config.alarms import LIMITS, Alarms, Limits, Output, Settings
-from pemfc_edge.config.document import DEFAULT_STATE_DIR, SOCKET_NAME, beside
+from pemfc_edge.config.document import DEFAULT_STATE_DIR, beside
 from pemfc_edge.config.load import Load
 from pemfc_edge.config.section import Section
 from pemfc_edge.config.sensors import Camera, I2c, Inlet, Outlet
@@ -51,15 +51,11 @@ class Config(Section):
     outputs: dict[OutputName, Output] = Field(default_factory=dict)
     state_dir: LocalPath = DEFAULT_STATE_DIR
     log: Log = Log()
-    history: History = Field(default_factory=lambda: History.model_validate({}))
-    web: Web = Field(default_factory=lambda: Web.model_validate({}))
-    metrics: Metrics = Field(default_factory=lambda: Metrics.model_validate({}))
+    history: History = History()
+    web: Web = Web()
+    metrics: Metrics = Metrics()
     mqtt: Mqtt | None = None
     notify: Notify | None = None
-
-    @property
-    def socket_path(self) -> Path:
-        return self.state_dir / SOCKET_NAME
 
     @property
     def settings(self) -> Settings:
