@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from pemfc_edge.recordings.recording import Floats
+from pemfc_edge.arrays import Floats
 
 _NOTHING = re.compile(
     r"[\W_]*|[-+]?(nan|inf(inity)?)|n\.?/?a\.?|null|none|#(n/a|value!|div/0!|ref!|num!|name\?)",

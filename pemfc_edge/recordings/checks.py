@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from pemfc_edge.arrays import Floats
 from pemfc_edge.config.stack import Stack
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings.choice import ESSENTIAL, Choice
-from pemfc_edge.recordings.recording import Floats
 from pemfc_edge.signals import IDLE_LOAD, Signal
 
 # Wider than the signals' ranges, which are those of our sensors: a test stand is pressurised.

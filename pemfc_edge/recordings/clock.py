@@ -4,15 +4,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pemfc_edge.arrays import Flags, Floats, Indices
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings.choice import Choice
-from pemfc_edge.recordings.recording import Floats
 from pemfc_edge.recordings.stamps import DAY_S, zone_of
 from pemfc_edge.recordings.units import Unit
-
-Rows = NDArray[np.intp]
 
 MAX_DAYS = 45
 # A clock that is being corrected steps back by less; one that restarts, by more.
@@ -84,7 +81,7 @@ def _start(seconds: Floats, dated: bool) -> datetime | None:
     return datetime.fromtimestamp(first, UTC).replace(tzinfo=UTC if dated else None)
 
 
-def straighten(seconds: Floats, lines: Rows) -> tuple[Rows, Floats, list[str]]:
+def straighten(seconds: Floats, lines: Indices) -> tuple[Indices, Floats, list[str]]:
     """The rows to use, in order; their seconds from the first; and what had to be mended."""
     rows, notes = np.arange(len(seconds)), []
     steps = np.diff(seconds)
@@ -119,7 +116,7 @@ def too_long(span_s: float, detail: str = "") -> UserError:
     )
 
 
-def _strays(seconds: Floats, step: float) -> NDArray[np.bool_]:
+def _strays(seconds: Floats, step: float) -> Flags:
     """Lone times far from both neighbours, which themselves follow each other."""
     near = _SLACK_S + 2 * step
     before, this, after = seconds[:-2], seconds[1:-1], seconds[2:]
@@ -129,5 +126,5 @@ def _strays(seconds: Floats, step: float) -> NDArray[np.bool_]:
     return stray
 
 
-def _counted(lines: Rows) -> str:
+def _counted(lines: Indices) -> str:
     return f"{len(lines):,}, first on line {lines[0]}"

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from pemfc_edge.recordings.clock import Rows, usual_step
-from pemfc_edge.recordings.recording import Floats
+from pemfc_edge.arrays import Floats, Indices
+from pemfc_edge.recordings.clock import usual_step
 
 # Samples closer than this have no second missing between them: the logger was merely late.
 _LATE_S = 1.75
 
 
-def slots(elapsed: Floats) -> Rows:
+def slots(elapsed: Floats) -> Indices:
     """The second that each sample belongs to."""
     step = min(usual_step(elapsed), 1.0)
     # The first sample has jitter too, so go by the beat of them all, if they keep one.
@@ -19,7 +19,7 @@ def slots(elapsed: Floats) -> Rows:
     return seconds - seconds[0]
 
 
-def fill(column: Floats, values: Floats, elapsed: Floats, seconds: Rows) -> None:
+def fill(column: Floats, values: Floats, elapsed: Floats, seconds: Indices) -> None:
     """Writes the first sample of each second into `column`, and leaves other seconds alone."""
     present = ~np.isnan(values)
     values, elapsed, seconds = values[present], elapsed[present], seconds[present]

@@ -5,19 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
+from pemfc_edge.arrays import Flags, Floats, Indices
 from pemfc_edge.config.stack import Stack
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings import checks, grid
 from pemfc_edge.recordings.choice import ROW, Choice, choose
-from pemfc_edge.recordings.clock import Clock, Rows, read_clock, straighten, usual_step
+from pemfc_edge.recordings.clock import Clock, read_clock, straighten, usual_step
 from pemfc_edge.recordings.marks import marks_from_cell
 from pemfc_edge.recordings.names import ROLES, TIME
 from pemfc_edge.recordings.recording import (
     MARK,
     MONITOR_STATE,
     PROVOKED,
-    Flags,
-    Floats,
     Recording,
     episodes_from_flags,
 )
@@ -85,7 +84,7 @@ def _check_rate(elapsed: Floats, choice: Choice, clock: Clock) -> None:
 
 
 def _signals(
-    samples: Samples, chosen: Mapping[str, Choice], rows: Rows, elapsed: Floats, seconds: Rows
+    samples: Samples, chosen: Mapping[str, Choice], rows: Indices, elapsed: Floats, seconds: Indices
 ) -> tuple[Floats, list[str]]:
     values = np.full((seconds[-1] + 1, len(SIGNALS)), np.nan)
     notes = []
@@ -100,7 +99,7 @@ def _signals(
     return values, notes
 
 
-def _flags(samples: Samples, roles: Sequence[str], rows: Rows, seconds: Rows) -> Flags:
+def _flags(samples: Samples, roles: Sequence[str], rows: Indices, seconds: Indices) -> Flags:
     """A flag holds through a gap, which would otherwise split one episode in two."""
     flags = np.zeros((seconds[-1] + 1, len(roles)), dtype=bool)
     first = np.diff(seconds, prepend=-1) > 0
@@ -111,7 +110,7 @@ def _flags(samples: Samples, roles: Sequence[str], rows: Rows, seconds: Rows) ->
     return flags
 
 
-def _texts(by_line: Mapping[int, str], lines: Rows, seconds: Rows) -> list[tuple[int, str]]:
+def _texts(by_line: Mapping[int, str], lines: Indices, seconds: Indices) -> list[tuple[int, str]]:
     """Each text with its second, but for repeats: some loggers put the latest on every row."""
     return [
         (int(seconds[row]), by_line[lines[row]])

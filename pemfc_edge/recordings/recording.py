@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pemfc_edge.arrays import Flags, Floats
 from pemfc_edge.signals import FAULTS
-
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 
 # Columns beside the signals and the labels: 1 from a fault's trigger until its cure; free text.
 PROVOKED = tuple(f"{fault}_provoked" for fault in FAULTS)

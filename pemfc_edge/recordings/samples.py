@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pemfc_edge.arrays import Floats, Indices
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings import cells, stamps
 from pemfc_edge.recordings.choice import ROW, Choice
-from pemfc_edge.recordings.clock import MAX_DAYS, Rows, read_clock, too_long, usual_step
+from pemfc_edge.recordings.clock import MAX_DAYS, read_clock, too_long, usual_step
 from pemfc_edge.recordings.names import DATE, FLAGS, TEXTS, TIME
-from pemfc_edge.recordings.recording import Floats
 from pemfc_edge.recordings.table import Table
 from pemfc_edge.signals import NAMES
 
@@ -21,7 +21,7 @@ _LINE = "line"
 
 @dataclass(frozen=True)
 class Samples:
-    lines: Rows
+    lines: Indices
     numbers: dict[str, Floats]  # by role, in the file's units
     texts: dict[str, dict[int, str]]  # by role and line
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from dateutil import parser
 
-from pemfc_edge.recordings.recording import Floats
+from pemfc_edge.arrays import Floats
 
 DAY_S = 86_400
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d:?\d\d(\.\d+)?(Z|[-+][\d:]+)?")

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pemfc_edge.arrays import Floats
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings import cells
 from pemfc_edge.recordings.layout import Column, find_layout, split
-from pemfc_edge.recordings.recording import Floats
 from pemfc_edge.recordings.source import Source, open_source
 from pemfc_edge.recordings.units import parse_unit
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from pemfc_edge.recordings.recording import Floats
+from pemfc_edge.arrays import Floats
 
 ATMOSPHERE_HPA = 1013.25
 

@@ -1,0 +1,92 @@
+"""Labels a recording of provoked faults, for training and evaluation."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pemfc_edge.cli.columns import columns_option
+from pemfc_edge.cli.options import open_out
+
+if TYPE_CHECKING:
+    from pemfc_edge.config.stack import LoadMode
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="FAULT=TRIGGER[..CURE]",
+    help="A provoked fault, as in flooding=600..900 (seconds from the first sample) or "
+    "air-starvation=14:05:30. May be repeated. By default the recording's marks say.",
+)
+@click.option("--healthy", is_flag=True, help="No fault was provoked in this recording.")
+@click.option("--out", type=_FILE, required=True, metavar="CSV", help="The labelled recording.")
+@click.option(
+    "--plot", type=_FILE, metavar="HTML", help="The labels, drawn. By default beside --out."
+)
+@click.option("--cells", type=int, metavar="N", help="The number of cells in the stack.")
+@click.option("--rated-current", type=float, metavar="A", help="The stack's rated current.")
+@click.option(
+    "--load-mode",
+    type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
+    help="What the load held constant. By default the current.",
+)
+@click.option("--config", "config_path", type=_FILE, metavar="FILE", help="Use this rig's stack.")
+@columns_option
+def label(
+    file: Path,
+    faults: tuple[str, ...],
+    healthy: bool,
+    out: Path,
+    plot: Path | None,
+    cells: int | None,
+    rated_current: float | None,
+    load_mode: "LoadMode | None",
+    config_path: Path | None,
+    columns: tuple[str, ...],
+) -> None:
+    """Label the seconds in which a provoked fault held power under 80 % of healthy.
+
+    The healthy power is fitted to the rest of the recording. Describing the stack is optional: it
+    checks the file's units, and tells a low load from none.
+    """
+    if (cells is None) != (rated_current is None) or (config_path and cells is not None):
+        raise click.UsageError("Give both --cells and --rated-current, or else --config.")
+    if healthy and faults:
+        raise click.UsageError("Give either --fault or --healthy.")
+    plot = plot or out.parent / f"{out.stem}.html"
+    if plot.resolve() in {each.resolve() for each in (file, out, config_path) if each}:
+        raise click.UsageError(f"The plot would overwrite {plot}. Give --plot another name.")
+
+    from pemfc_edge.config import load_config, parse_stack
+    from pemfc_edge.recordings import labelling
+    from pemfc_edge.recordings.provocations import find_episodes
+    from pemfc_edge.recordings.reader import read_recording
+    from pemfc_edge.recordings.replay import carried
+    from pemfc_edge.recordings.writer import write_recording
+    from pemfc_edge.reports.labels import summary, write_labels_page
+
+    settings = load_config(config_path).settings if config_path else None
+    stack = settings.stack if settings else None
+    if cells is not None and rated_current is not None:
+        stack = parse_stack(cells, rated_current)
+    with open_out(out, file, config_path) as table:
+        recording = read_recording(file, stack, columns)
+        click.echo("\n".join(recording.notes), err=True)
+        if not settings and (daemon := carried(recording)):
+            settings = daemon.settings
+        stack = stack or (settings.stack if settings else None)
+        labelled = labelling.label(
+            recording,
+            () if healthy else find_episodes(recording, faults),
+            load_mode or (settings.mode if settings else "cc"),
+            stack.rated_current_a if stack else None,
+        )
+        write_recording(labelled.recording, table)
+        write_labels_page(plot, file.name, labelled)
+    click.echo("\n".join([*summary(labelled), f"Wrote {out}. Check the labels in {plot}."]))
