@@ -1,6 +1,6 @@
 """What the monitor concludes each second. Anything unknown is None, never 0."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
@@ -27,6 +27,8 @@ class Forecast:
     time_to_fault_s: float | None
     # Whether the signals on hand tell this fault from the others. If not, advice must be cautious.
     confirmed: bool
+    # The risk at each of the model's horizons.
+    curve: Sequence[float] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,10 +28,24 @@ class Case:
     interrupted: float = 0
     # Whether the monitor is restarted between trigger and onset.
     restart: bool = False
+    # Put every run on the one rig that this seed draws, and set these properties of its Design.
+    rig_seed: int | None = None
+    design: tuple[tuple[str, float], ...] = ()
 
 
 _FAULTY = Case(FAULTS, time_to_fault_s=(100, 500))
 _ANY_TIME = (0, 10_000)
+# Outside the training ranges: rare, deep purges, a voltage that wanders and heeds the fan, a heavy
+# casing, and a blockage that the pressure sensors hardly feel.
+_ODD_DESIGN = (
+    ("purge_s", 200),
+    ("sawtooth_v", 0.04),
+    ("wander", 0.02),
+    ("fan_effect", 0.12),
+    ("thermal_s", 600),
+    ("casing_s", 180),
+    ("drop_hpa", 0.08),
+)
 CASES = {
     "flooding": replace(_FAULTY, causes=("flooding",)),
     "air_starvation": replace(_FAULTY, causes=("air_starvation",)),
@@ -49,7 +63,11 @@ CASES = {
     "restart": replace(_FAULTY, restart=True),
     "electrical_only": replace(_FAULTY, causes=("flooding",), fitted=("electrical",)),
     "healthy_electrical_only": Case(seconds=4 * 3600, eventful=1, fitted=("electrical",)),
+    "healthy_constant_voltage": Case(seconds=4 * 3600, eventful=1, loads=("cv",)),
     "tight_seal": Case(("tight_seal",), seconds=1700, time_to_fault_s=_ANY_TIME),
     "drying": Case(("drying",), seconds=3000, time_to_fault_s=_ANY_TIME),
     "hydrogen_loss": Case(("hydrogen_loss",), seconds=1700, time_to_fault_s=_ANY_TIME),
+    # One rig at steady load, as in a lab that repeats the paper's experiment.
+    "one_rig": replace(_FAULTY, profiles=("steady",), rig_seed=1),
+    "odd_rig": replace(_FAULTY, profiles=("steady",), rig_seed=2, design=_ODD_DESIGN),
 }

@@ -6,7 +6,7 @@ from pemfc_edge.arrays import Floats
 from pemfc_edge.simulation.conditions import Conditions
 from pemfc_edge.simulation.design import Design
 
-# With the valve shut the sawtooth's rise goes on up to this much; the fault's own shape does the rest.
+# With the valve shut the sawtooth grows to this much; the fault's own shape does the rest.
 UNPURGED_LOSS_V = 0.03
 
 

@@ -1,4 +1,4 @@
-"""Randomised air-cooled, dead-ended stacks. Load is a share of rated current; volts are per cell."""
+"""Randomised air-cooled, dead-ended stacks. Load is a share of rated current; volts are a cell's."""
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Design:
         self.still_air_share = draw.between(0.06, 0.3)
         self.exchanger = draw.between(0.5, 0.95)
         self.stoichiometry = draw.scale(40, 200)
-        law = draw.rng.integers(4, size=self.runs)
+        law = np.floor(draw.between(0, 4))
         self.fan_base = np.where(law == 0, 1.0, draw.between(0.3, 0.6))
         self.fan_per_load = (law == 1) * (1 - self.fan_base)
         self.fan_per_k = (law >= 2) * draw.scale(0.02, 0.12)

@@ -11,16 +11,18 @@ from pemfc_edge.arrays import Flags, Floats
 class Draw:
     rng: np.random.Generator
     runs: int
+    # Give every run the same value: many runs of one rig.
+    alike: bool = False
 
     def between(self, low: float, high: float) -> Floats:
-        return self.rng.uniform(low, high, self.runs)
+        return np.resize(self.rng.uniform(low, high, 1 if self.alike else self.runs), self.runs)
 
     def scale(self, low: float, high: float) -> Floats:
         """Uniform in the logarithm, for quantities known only to an order of magnitude."""
         return np.exp(self.between(np.log(low), np.log(high)))
 
     def chance(self, probability: float) -> Flags:
-        return self.rng.random(self.runs) < probability
+        return self.between(0, 1) < probability
 
     def sign(self) -> Floats:
         return np.where(self.chance(0.5), 1.0, -1.0)

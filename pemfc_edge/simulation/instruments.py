@@ -30,7 +30,6 @@ class Instruments:
     """Offsets, noise and resolution. Blocks here are shaped (seconds, signals, runs)."""
 
     def __init__(self, design: Design, draw: Draw) -> None:
-        self._rng = draw.rng
         self._offset, self._noise = np.zeros((2, len(SIGNALS), draw.runs))
         for signals, offset, noise in (
             ([STACK_TEMP], 2, (0.04, 0.5)),
@@ -48,8 +47,8 @@ class Instruments:
         self._resolution = np.where(draw.chance(0.5), 0.01, 0.001)
         self._hpa_per_k = draw.between(-0.015, 0.015)
 
-    def read(self, truth: Floats) -> Floats:
-        noise = self._rng.standard_normal(truth.shape, np.float32)
+    def read(self, truth: Floats, rng: np.random.Generator) -> Floats:
+        noise = rng.standard_normal(truth.shape, np.float32)
         values: Floats = truth + self._offset + self._noise * noise
         values[:, OUTLET_PRESSURE] += self._hpa_per_k * (truth[:, OUTLET_TEMP] - 25)
         values[:, _HUMIDITIES] = np.clip(values[:, _HUMIDITIES], 0, 100)
@@ -61,16 +60,17 @@ class Instruments:
 def spoil(values: Floats, pulsed: Flags, rng: np.random.Generator) -> None:
     """Add the glitches of real logs to one run's readings, shaped (seconds, signals)."""
     seconds = len(values)
+    if rng.random() < 0.3:  # V and I are read at different moments
+        late = rng.choice([VOLTAGE, CURRENT])
+        late_s = 1 if rng.random() < 0.8 else 2
+        values[late_s:, late] = values[:-late_s, late].copy()
+    if rng.random() < 0.12:  # the meter refreshes more slowly than it is polled
+        hold_s = 2 if rng.random() < 0.8 else 3
+        values[:, VOLTAGE:] = values[np.arange(seconds) // hold_s * hold_s, VOLTAGE:]
     if rng.random() < 0.6:  # now and then a sample lands inside a short circuit
         hit = pulsed & (rng.random(seconds) < rng.uniform(0.03, 0.4))
         values[hit, VOLTAGE] *= rng.choice([0.02, 0.88])
         values[hit, CURRENT] *= rng.choice([0.05, 1, 1.7])
-    if rng.random() < 0.3:  # V and I are read at different moments
-        late = rng.choice([VOLTAGE, CURRENT])
-        values[1:, late] = values[:-1, late].copy()
-    if rng.random() < 0.06:  # the meter refreshes more slowly than it is polled
-        hold_s = rng.integers(2, 4)
-        values[:, VOLTAGE:] = values[np.arange(seconds) // hold_s * hold_s, VOLTAGE:]
     if rng.random() < 0.25:  # electrical noise on the temperature
         spikes = rng.random(seconds) < rng.uniform(0.005, 0.15)
         values[spikes, STACK_TEMP] += rng.uniform(-12, 20, spikes.sum())

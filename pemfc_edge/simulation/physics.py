@@ -90,6 +90,7 @@ class Stacks:
             transient_v = d.undershoot_v * np.where(step > 0, step, step * d.overshoot_gain)
             transient_v += d.memory_v * (load - self._slow_load)
             cell_v = d.cell_voltage(load, ohmic_v) + offset_v - transient_v
+            cell_v = np.minimum(cell_v, d.open_circuit_v)
             cell_v *= gain - d.startup_loss * self._cold * np.minimum(0.3 + load, 1)
             cell_v[0] *= 1 - now.loss * (load[0] / now.loss_at) ** now.loss_exponent
             return np.maximum(cell_v, 1e-3)

@@ -29,14 +29,15 @@ class Rig:
         self._fault: str | None = None
         self._progress = 0.0
         self._loss = 0.0
-        draw = Draw(np.random.default_rng(seed), 1)
+        self._rng = np.random.default_rng(seed)
+        draw = Draw(self._rng, 1)
         design = Design(draw)
         design.cells[:], design.rated_current_a[:] = self.stack.cells, self.stack.rated_current_a
         # Quick to settle, so that it is ready moments after it is made.
         design.startup_s[:], design.thermal_s[:], design.settling_loss[:] = 40, 70, 0
         design.purge_s[:] = 20
         self._instruments = Instruments(design, draw)
-        self._stacks = Stacks(design, ["cc"], self._conditions(), draw.rng)
+        self._stacks = Stacks(design, ["cc"], self._conditions(), self._rng)
         for _ in range(WARM_UP_S):
             self._stacks.step(self._conditions())
 
@@ -59,7 +60,7 @@ class Rig:
             self._progress += self._demand() / USUAL_LOAD / TIME_TO_FAULT_S
             self._loss = max(self._loss, min(FAULT_LOSS * self._progress**1.8, WORST_LOSS))
         truth = self._stacks.step(self._conditions())
-        return tuple(self._instruments.read(truth[np.newaxis]).ravel().tolist())
+        return tuple(self._instruments.read(truth[np.newaxis], self._rng).ravel().tolist())
 
     def _demand(self) -> float:
         return self.load * self.connected * self.running

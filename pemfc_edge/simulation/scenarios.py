@@ -1,6 +1,6 @@
 """Labelled runs of simulated stacks, seeded and vectorised over runs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -11,11 +11,12 @@ from pemfc_edge.config.stack import LoadMode, Stack
 from pemfc_edge.recordings.recording import Episode, Recording
 from pemfc_edge.signals import FAULT_POWER_RATIO, FAULTS, SIGNALS
 from pemfc_edge.simulation import instruments, schedule
-from pemfc_edge.simulation.cases import CASES, Case
+from pemfc_edge.simulation.cases import CASES, HELD_OUT_PROFILES, HELD_OUT_SHAPES, Case
 from pemfc_edge.simulation.conditions import Conditions
 from pemfc_edge.simulation.design import Design
 from pemfc_edge.simulation.draw import Draw
 from pemfc_edge.simulation.faults import CAUSES, provoke
+from pemfc_edge.simulation.instruments import Instruments
 from pemfc_edge.simulation.physics import Stacks
 from pemfc_edge.simulation.schedule import LEAD_IN_S
 
@@ -32,30 +33,43 @@ class Run(Recording):
     shape: str
 
     @property
+    def held_out(self) -> bool:
+        strange_fault = bool(self.episodes) and self.shape in HELD_OUT_SHAPES
+        return strange_fault or self.profile in HELD_OUT_PROFILES
+
+    @property
     def time_to_fault_s(self) -> int | None:
         """From the first trigger to its onset."""
         in_fault = np.flatnonzero(self.power_ratio < FAULT_POWER_RATIO)
         return int(in_fault[0]) - self.episodes[0].trigger_s if len(in_fault) else None
 
 
-def simulate(
-    case: str | Case, runs: int, seed: int, design: Callable[[Draw], Design] = Design
-) -> list[Run]:
-    """Runs of a case, each on a stack of its own unless `design` says otherwise."""
+def simulate(case: str | Case, runs: int, seed: int) -> list[Run]:
     case = CASES[case] if isinstance(case, str) else case
     rng = np.random.default_rng(seed)
     if case.time_to_fault_s is None:
-        return _simulate(case, design(Draw(rng, runs)), rng)
+        return _simulate(case, runs, rng)
     shortest_s, longest_s = case.time_to_fault_s
     kept: list[Run] = []
     while len(kept) < runs:
-        for run in _simulate(case, design(Draw(rng, (runs - len(kept)) * 3 // 2 + 8)), rng):
+        for run in _simulate(case, (runs - len(kept)) * 3 // 2 + 8, rng):
             if run.time_to_fault_s is not None and shortest_s <= run.time_to_fault_s <= longest_s:
                 kept.append(run)
     return kept[:runs]
 
 
-def _simulate(case: Case, design: Design, rng: np.random.Generator) -> list[Run]:
+def _build(case: Case, runs: int, rng: np.random.Generator) -> tuple[Design, Instruments]:
+    one_rig = case.rig_seed is not None
+    draw = Draw(np.random.default_rng(case.rig_seed) if one_rig else rng, runs, one_rig)
+    design = Design(draw)
+    for name, value in case.design:
+        getattr(design, name)[:] = value
+    return design, Instruments(design, draw)
+
+
+def _simulate(case: Case, count: int, rng: np.random.Generator) -> list[Run]:
+    design, sensors = _build(case, count, rng)
+
     def pick(options: Sequence[str]) -> list[str]:
         return [options[index] for index in rng.integers(len(options), size=design.runs)]
 
@@ -72,7 +86,7 @@ def _simulate(case: Case, design: Design, rng: np.random.Generator) -> list[Run]
         table[:, :, run] = np.transpose(conditions)
 
     truth, ratios, pulsed = _integrate(design, loads, table, rng)
-    readings = instruments.Instruments(design, Draw(rng, design.runs)).read(truth)
+    readings = sensors.read(truth, rng)
     runs = []
     for run, fitted in enumerate(pick(case.fitted)):
         values = readings[:, :, run].astype(np.float64)

@@ -1,0 +1,67 @@
+"""Short-term memory: the recurrent building blocks of the features, with their state by name.
+
+Blocks here are time-major, (seconds, runs, ...), so that each second is one contiguous slice.
+"""
+
+import base64
+import io
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from pemfc_edge.arrays import Flags, Floats
+
+
+class Memory:
+    def __init__(self, arrays: dict[str, Floats] | None = None) -> None:
+        self._arrays = arrays or {}
+
+    def windows(self, name: str, block: Floats, length: int) -> Floats:
+        """The last `length` values at each second, oldest first, on a new second axis.
+
+        Seconds from before the memory began are NaN.
+        """
+        past = self._arrays.get(name)
+        if past is None:
+            past = np.full((length - 1, *block.shape[1:]), np.nan, np.float32)
+        joined = np.concatenate([past, block], dtype=np.float32)
+        self._arrays[name] = joined[len(block) :].copy()
+        shape, strides = (
+            (len(block), length, *block.shape[1:]),
+            (joined.strides[0], *joined.strides),
+        )
+        return as_strided(joined, shape, strides, writeable=False)
+
+    def averages(self, name: str, block: Floats, time_constants_s: Floats) -> Floats:
+        """Exponential averages along the last axis, of whatever is not NaN.
+
+        Old values fade while a signal is missing, so the average soon forgets them when it returns.
+        """
+        present = block == block
+        weighted = np.empty((len(block), 2, *block.shape[1:]))
+        weighted[:, 0], weighted[:, 1] = np.where(present, block, 0), present
+        kept = 1 - 1 / time_constants_s
+        sums = self._arrays.get(name, 0.0)
+        for second in weighted:
+            second += sums * kept
+            sums = second
+        self._arrays[name] = weighted[-1].copy()
+        averages: Floats = weighted[:, 0] / weighted[:, 1]
+        return averages
+
+    def since(self, name: str, happened: Flags) -> Floats:
+        """Seconds since `happened` was last true, or since the memory began."""
+        now = np.arange(1.0, len(happened) + 1)[:, np.newaxis]
+        before = -self._arrays.get(name, np.zeros(1))
+        age: Floats = now - np.maximum.accumulate(np.where(happened, now, before))
+        self._arrays[name] = age[-1].copy()
+        return age
+
+    def dump(self) -> str:
+        packed = io.BytesIO()
+        np.savez(packed, allow_pickle=False, **self._arrays)
+        return base64.b64encode(packed.getvalue()).decode()
+
+    @classmethod
+    def load(cls, dumped: str) -> "Memory":
+        return cls(dict(np.load(io.BytesIO(base64.b64decode(dumped)))))

@@ -1,0 +1,1 @@
+"""Training of the fault model: on the simulator, or on a lab's own recordings."""

@@ -1,0 +1,70 @@
+"""ConvBLSTM-PMwA and the plain LSTM of Chen et al., Energies 18(10):2669, 2025."""
+
+import torch
+from torch import Tensor, nn
+
+from pemfc_edge.signals import FAULTS
+from tools.training.recipes import Recipe
+
+
+class ConvBLSTM(nn.Module):
+    """Pointwise convolution, dropout, BiLSTM, and attention over time."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.width = 4 * recipe.units
+        # A convolution one second wide is the same dense layer applied to every second.
+        self.convolution = nn.Linear(len(recipe.inputs), 2 * recipe.units)
+        self.dropout = recipe.dropout
+        self.lstm = nn.LSTM(2 * recipe.units, recipe.units, bidirectional=True)
+        self.attention = nn.Sequential(
+            nn.Linear(2 * recipe.units, 16), nn.Tanh(), nn.Linear(16, 1, bias=False)
+        )
+
+    def forward(self, seconds: Tensor) -> Tensor:
+        mixed = torch.relu(self.convolution(seconds))
+        if self.training:
+            # Windows share 32 masks: drawing one each would take longer than the LSTM does.
+            masks = nn.functional.dropout(torch.ones_like(mixed[:, :32]), self.dropout)
+            mixed = mixed * masks.repeat(1, mixed.shape[1] // 32, 1)
+        states = self.lstm(mixed)[0]
+        weights = torch.softmax(self.attention(states), 0)
+        # The newest state runs in parallel with the attention's summary.
+        return torch.cat([(weights * states).sum(0), states[-1]], 1)
+
+
+class PlainLSTM(nn.Module):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.width = recipe.units
+        self.lstm = nn.LSTM(len(recipe.inputs), recipe.units, recipe.layers)
+
+    def forward(self, seconds: Tensor) -> Tensor:
+        newest: Tensor = self.lstm(seconds)[0][-1]
+        return newest
+
+
+class Network(nn.Module):
+    """The probability of each fault within each horizon, which by construction rises with it."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.body = ConvBLSTM(recipe) if recipe.network == "convblstm" else PlainLSTM(recipe)
+        outputs = (len(FAULTS), 1 + len(recipe.horizons_s))
+        self.head = nn.Sequential(
+            nn.Linear(self.body.width, 64),
+            nn.ReLU(),
+            nn.Linear(64, outputs[0] * outputs[1]),
+            nn.Unflatten(1, outputs),
+        )
+
+    def judge(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """The logit that each fault comes at all, and if it does, the odds that it has come."""
+        summary = self.body(windows.transpose(0, 1))
+        with torch.autocast("cpu", enabled=False):
+            logits = self.head(summary.float())
+        return logits[..., 0], torch.softmax(logits[..., 1:], -1).cumsum(-1)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        coming, by_then = self.judge(windows)
+        return (torch.sigmoid(coming).unsqueeze(-1) * by_then).clamp(0, 1)

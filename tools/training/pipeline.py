@@ -1,0 +1,77 @@
+"""One training, from examples to a verified model file."""
+
+import time
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from pemfc_edge.evaluation.trial import simulated
+from pemfc_edge.prediction.model import WINDOW_S, Metadata, scale_in_place
+from pemfc_edge.signals import NAMES
+from tools.training import files
+from tools.training.corpus import CORPORA
+from tools.training.examples import Examples, build
+from tools.training.fit import fit
+from tools.training.network import Network
+from tools.training.recipes import Recipe
+
+
+def simulated_examples(recipe: Recipe, seed: int, share: float) -> Examples:
+    batches = tqdm(CORPORA[recipe.corpus](seed, share), desc="Simulating", unit="batch")
+    trials = ([simulated(run) for run in runs] for runs in batches)
+    return build(trials, recipe, restarts=recipe.corpus == "many_stacks")
+
+
+def train(
+    recipe: Recipe,
+    examples: Examples,
+    out: Path,
+    provenance: dict[str, Any],
+    start: tuple[Network, Metadata] | None = None,
+) -> float:
+    """Train, from scratch or from `start`, and write `out`. Gives the export's error.
+
+    The examples are scaled in place. Checkpoints never replace an earlier `out`.
+    """
+    torch.manual_seed(provenance["seed"])
+    network, metadata = start or (Network(recipe), _scaling(recipe, examples))
+    for rows in np.array_split(examples.inputs, len(examples.inputs) // 100_000 + 1):
+        rows[:] = scale_in_place(rows.astype(np.float32), metadata.scaling)
+
+    began, checkpoint = time.monotonic(), out.with_suffix(".checkpoint.onnx")
+    settings = {name: value for name, value in asdict(recipe).items() if name != "inputs"}
+    provenance = provenance | {"recipe": settings, "release": version("pemfc-edge")}
+
+    def save() -> None:
+        spent = {"training_s": round(time.monotonic() - began)}
+        files.save(
+            network, metadata.model_copy(update={"provenance": provenance | spent}), checkpoint
+        )
+
+    fit(network, examples, recipe, provenance["seed"], save)
+    ends = np.linspace(WINDOW_S, len(examples.inputs), 500, dtype=int)
+    windows = examples.inputs[ends[:, np.newaxis] - np.arange(WINDOW_S, 0, -1)]
+    error = files.verify(network, checkpoint, windows.astype(np.float32))
+    checkpoint.with_suffix(".pt").replace(out.with_suffix(".pt"))
+    checkpoint.replace(out)
+    return error
+
+
+def _scaling(recipe: Recipe, examples: Examples) -> Metadata:
+    offsets, scales = [0.0] * len(recipe.inputs), [1.0] * len(recipe.inputs)
+    for column, name in enumerate(recipe.inputs):
+        if name in NAMES and not np.isnan(signal := examples.inputs[:, column]).all():
+            offsets[column] = float(np.nanmin(signal))
+            scales[column] = float(np.nanmax(signal)) - offsets[column] or 1
+    return Metadata(
+        inputs=recipe.inputs,
+        offsets=tuple(offsets),
+        scales=tuple(scales),
+        horizons_s=recipe.horizons_s,
+        provenance={},
+    )

@@ -1,0 +1,44 @@
+"""Every model that tools/train.py can train, as rows of one table."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pemfc_edge.prediction.features import RELATIVE
+from pemfc_edge.signals import NAMES
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: Literal["convblstm", "lstm"] = "convblstm"
+    units: int = 32
+    layers: int = 1
+    dropout: float = 0.3
+    # Raw signals are scaled min-max over the training data; relative features come scaled.
+    inputs: tuple[str, ...] = RELATIVE
+    horizon_s: int = 300
+    corpus: Literal["many_stacks", "one_rig"] = "many_stacks"
+    windows: int = 16_000_000
+    # Faults are far rarer on a rig than in the corpus, so a healthy second counts this many times.
+    healthy_weight: float = 25
+    learning_rate: float = 4e-3
+
+    @property
+    def horizons_s(self) -> tuple[int, ...]:
+        return tuple(range(0, self.horizon_s + 1, 10))
+
+
+_PAPER = Recipe(
+    units=64, inputs=NAMES, horizon_s=60, corpus="one_rig", windows=400_000, healthy_weight=1
+)
+STUDY = {
+    "paper": _PAPER,
+    **{f"paper-{units}": replace(_PAPER, units=units) for units in (16, 32, 128)},
+    **{
+        f"lstm-{layers}x{units}": replace(_PAPER, network="lstm", layers=layers, units=units)
+        for layers in (1, 2, 3)
+        for units in (16, 32, 64)
+    },
+    **{f"dropout-{rate}": replace(_PAPER, dropout=rate) for rate in (0.1, 0.2, 0.4, 0.5)},
+    **{f"horizon-{span}": replace(_PAPER, horizon_s=span) for span in (0, 30, 90, 120, 150)},
+}
+RECIPES = {"shipped": Recipe(), "shipped-64": Recipe(units=64), **STUDY}
