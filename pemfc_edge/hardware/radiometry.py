@@ -1,7 +1,7 @@
 """Turns the MLX90640's raw words into temperatures, with the calibration that the driver parsed.
 
-The driver's own loop takes several times the CPU of the rest of a tick, and abandons the whole
-image at one pixel that makes no sense. Here that pixel is NaN.
+The driver's own loop takes several times the CPU, and abandons the whole image at one pixel that
+makes no sense. Here that pixel is NaN.
 """
 
 import numpy as np
