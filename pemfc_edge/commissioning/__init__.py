@@ -1,0 +1,1 @@
+"""What `pemfc-edge check` looks at before a rig is left alone."""
