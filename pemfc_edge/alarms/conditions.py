@@ -86,8 +86,9 @@ class Conditions:
                 condition.update(verdict, *_TIMING[name], settings.alarms.idle_clear_s)
                 if condition.holds != held:
                     changed.append(name)
-        if reading.loaded and assessment.healthy_voltage_v:
-            self.healthy_voltage_v = assessment.healthy_voltage_v
+        if reading.loaded:
+            # Under a load that holds the voltage there is no healthy voltage but that one.
+            self.healthy_voltage_v = assessment.healthy_voltage_v or reading.voltage_v or 0
         return changed
 
     def _verdicts(
@@ -101,8 +102,8 @@ class Conditions:
         if reading.loaded:
             verdicts["power_loss"] = _power(assessment.power_ratio)
             verdicts["low_voltage"] = _floor(reading.voltage_v, limits.min_voltage_v)
-        elif reading.voltage_v is not None and reading.idle:
-            self._follow_collapse(verdicts, reading.voltage_v)
+        elif self._collapsed(reading):
+            verdicts["power_loss"] = "bad"
         verdicts["over_current"] = _ceiling(reading.current_a, limits.max_current_a)
         verdicts["over_temperature"] = _ceiling(reading.stack_temp_c, limits.max_stack_temp_c)
         # The grace starts once blind, which leaves a load time to reconnect after a glitch.
@@ -110,17 +111,16 @@ class Conditions:
         verdicts["blind"] = _above(vitals.lost_s, blind_s - 1, 1)
         return verdicts
 
-    def _follow_collapse(self, verdicts: dict[str, Verdict], voltage_v: float) -> None:
-        """A failing stack can take the current down with it before the third bad sample.
+    def _collapsed(self, reading: Reading) -> bool:
+        """A failing stack can take the current down with it just as `power_loss` is due.
 
         That is no shutdown: a healthy stack relieved of its load rises to open circuit, and a
-        controller's cut-off leaves at most one sample on the way down.
+        controller's cut-off leaves at most one bad sample on the way down.
         """
-        if voltage_v < self.healthy_voltage_v * RECOVERED_VOLTAGE:
-            for name in ("power_loss", "low_voltage"):
-                condition = self.by_alarm[name]
-                if not condition.holds and condition.bad_s == RAISE_SAMPLES - 1:
-                    verdicts[name] = "bad"
+        condition = self.by_alarm["power_loss"]
+        if reading.voltage_v is None or condition.holds or condition.bad_s < RAISE_SAMPLES - 1:
+            return False
+        return reading.voltage_v < self.healthy_voltage_v * RECOVERED_VOLTAGE
 
 
 def _above(value: float, raise_over: float, clear_under: float) -> Verdict:

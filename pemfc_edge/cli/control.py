@@ -1,7 +1,6 @@
 """Commands that talk to the running daemon over its local socket."""
 
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
@@ -10,16 +9,13 @@ from typing import Any
 
 import click
 
-from pemfc_edge.cli.options import config_option
-from pemfc_edge.errors import UserError
+from pemfc_edge.cli.options import config_option, duration_s
 from pemfc_edge.signals import FAULTS, SIGNALS
 
 ALARM_ACTIVE = 1
 NOT_WATCHING = 3
 # A daemon whose latest tick is older than this answers, but its loop has hung.
 STALE_S = 5
-
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600}
 
 
 class _NotWatching(click.ClickException):
@@ -36,13 +32,8 @@ def ask(config_path: Path, route: str, body: Mapping[str, Any] | None = None) ->
         raise _NotWatching(str(error)) from error
 
 
-def _duration_s(text: str) -> int:
-    if text.lower() in ("off", "0"):
-        return 0
-    match = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?(s|m|min|h)", text.lower())
-    if not match:
-        raise UserError(f"{text!r} is no duration. Give one with a unit (90s, 30m, 2h), or `off`.")
-    return round(float(match[1]) * _SECONDS[match[2]])
+def _suspension_s(text: str) -> int:
+    return 0 if text.lower() in ("off", "0") else duration_s(text)
 
 
 def _alarm_name(text: str) -> str:
@@ -91,7 +82,7 @@ def shelve(alarm: str, duration: str, config_path: Path) -> None:
 
     DURATION is such as 30m or 2h, at most 12h; `off` puts the alarm back in service.
     """
-    body = {"alarm": alarm, "duration_s": _duration_s(duration)}
+    body = {"alarm": alarm, "duration_s": _suspension_s(duration)}
     click.echo(ask(config_path, "shelve", body)["message"])
 
 
@@ -104,7 +95,7 @@ def test_mode(duration: str, config_path: Path) -> None:
     Warnings are logged, the reference is frozen, and only your limits trip outputs.
     DURATION is such as 30m or 2h, at most 12h; `off` ends it early.
     """
-    click.echo(ask(config_path, "test-mode", {"duration_s": _duration_s(duration)})["message"])
+    click.echo(ask(config_path, "test-mode", {"duration_s": _suspension_s(duration)})["message"])
 
 
 def _rows(now: Mapping[str, Any]) -> Iterator[str]:

@@ -1,16 +1,25 @@
 """Options that several commands share."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import click
 
+from pemfc_edge.config import load_config, parse_stack
 from pemfc_edge.errors import UserError
 
+if TYPE_CHECKING:
+    from pemfc_edge.config.root import Config
+    from pemfc_edge.config.stack import Stack
+
+F = TypeVar("F", bound=Callable[..., Any])
+
 DEFAULT_CONFIG = Path("/etc/pemfc-edge/config.yaml")
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 
 config_option = click.option(
     "--config",
@@ -21,6 +30,38 @@ config_option = click.option(
     metavar="FILE",
     help="The daemon's configuration.",
 )
+
+
+def stack_options(command: F) -> F:
+    """The two ways to describe the stack of a recording. Pass them to `described_stack`."""
+    cells = click.option("--cells", type=int, metavar="N", help="The stack's number of cells.")
+    rated = click.option("--rated-current", type=float, metavar="A", help="Its rated current.")
+    config = click.option(
+        "--config",
+        "config_path",
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="Take the stack and the settings from this config.",
+    )
+    return cells(rated(config(command)))
+
+
+def described_stack(
+    cells: int | None, rated_current: float | None, config_path: Path | None
+) -> "tuple[Stack | None, Config | None]":
+    if cells is None and rated_current is None:
+        config = load_config(config_path) if config_path else None
+        return config.stack if config else None, config
+    if cells is None or rated_current is None or config_path:
+        raise click.UsageError("Give both --cells and --rated-current, or else --config.")
+    return parse_stack(cells, rated_current), None
+
+
+def duration_s(text: str) -> int:
+    match = re.fullmatch(rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(_SECONDS)})", text.lower())
+    if not match:
+        raise UserError(f"{text!r} is no duration. Give one with a unit, such as 90s, 30m or 2h.")
+    return round(float(match[1]) * _SECONDS[match[2]])
 
 
 @contextmanager

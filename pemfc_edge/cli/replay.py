@@ -5,14 +5,13 @@ from collections import Counter
 from contextlib import nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
 from pemfc_edge.bundled import DEFAULT_MODEL
 from pemfc_edge.cli.columns import columns_option
-from pemfc_edge.cli.options import open_out
-from pemfc_edge.config import load_config, parse_stack
+from pemfc_edge.cli.options import F, described_stack, open_out, stack_options
 from pemfc_edge.errors import UserError
 
 if TYPE_CHECKING:
@@ -24,55 +23,53 @@ if TYPE_CHECKING:
 _FILE = click.Path(path_type=Path)
 
 
+def replay_options(command: F) -> F:
+    """Pass them to `prepare`."""
+    mode = click.option(
+        "--load-mode",
+        type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
+        help="What the load held constant. By default the current.",
+    )
+    model = click.option("--model", "model_path", type=_FILE, metavar="FILE", help="An ONNX model.")
+    return stack_options(mode(model(columns_option(command))))
+
+
 @click.command()
 @click.argument("file", type=_FILE)
-@click.option("--cells", type=int, metavar="N", help="The number of cells in the stack.")
-@click.option("--rated-current", type=float, metavar="A", help="The stack's rated current.")
-@click.option(
-    "--load-mode",
-    type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
-    help="What the load held constant. By default the current.",
-)
-@click.option(
-    "--config", "config_path", type=_FILE, metavar="FILE", help="Use this rig's settings."
-)
-@click.option("--model", "model_path", type=_FILE, metavar="FILE", help="Use this ONNX model.")
+@replay_options
 @click.option("--out", type=_FILE, metavar="CSV", help="Write every second's risks and alarms.")
-@columns_option
-def replay(
+def replay(file: Path, out: Path | None, **options: Any) -> None:
+    """Print the alarms that a recording would have raised.
+
+    Describe the stack with --cells and --rated-current, or with --config. An export that carries
+    the monitor's state needs neither. A running daemon is not affected.
+    """
+    inputs = (file, options["config_path"], options["model_path"])
+    with open_out(out, *inputs) if out else nullcontext() as table:
+        _play(*prepare(file, **options), table)
+
+
+def prepare(
     file: Path,
     cells: int | None,
     rated_current: float | None,
     load_mode: str | None,
     config_path: Path | None,
     model_path: Path | None,
-    out: Path | None,
     columns: tuple[str, ...],
-) -> None:
-    """Print the alarms that a recording would have raised.
-
-    Describe the stack with --cells and --rated-current, or with --config. An export that carries
-    the monitor's state needs neither. A running daemon is not affected.
-    """
-    if (cells is None) != (rated_current is None) or (config_path and cells is not None):
-        raise click.UsageError("Give both --cells and --rated-current, or else --config.")
-    config = load_config(config_path) if config_path else None
-    stack = config.stack if config else None
-    if cells is not None and rated_current is not None:
-        stack = parse_stack(cells, rated_current)
-    model_path = model_path or (config.model.path if config else DEFAULT_MODEL)
+) -> "tuple[Recording, Model, Settings]":
+    stack, config = described_stack(cells, rated_current, config_path)
 
     from pemfc_edge.prediction.model import Model
     from pemfc_edge.recordings.reader import read_recording
 
-    with open_out(out, file, config_path, model_path) if out else nullcontext() as table:
-        model = Model(model_path)
-        recording = read_recording(file, stack, columns)
-        settings = config.settings if config else _own_settings(recording, stack)
-        if load_mode:
-            settings = settings.model_copy(update={"mode": load_mode})
-        _tell_how_it_is_read(recording, model, settings)
-        _play(recording, model, settings, table)
+    model = Model(model_path or (config.model.path if config else DEFAULT_MODEL))
+    recording = read_recording(file, stack, columns)
+    settings = config.settings if config else _own_settings(recording, stack)
+    if load_mode:
+        settings = settings.model_copy(update={"mode": load_mode})
+    _tell_how_it_is_read(recording, model, settings)
+    return recording, model, settings
 
 
 def _own_settings(recording: "Recording", stack: "Stack | None") -> "Settings":

@@ -18,7 +18,8 @@ from pemfc_edge.outputs.relays import Relays
 from pemfc_edge.signals import SIGNALS, Sample
 from pemfc_edge.status import Event, Health, Status, Tick
 
-SAVE_EVERY_S = 60
+# Often enough that, after a kill, the saved window is still fit to predict from.
+SAVE_EVERY_S = 30
 SNAPSHOT_EVERY_S = 3600
 # After a longer stall, more empty seconds would change nothing.
 MAX_CATCH_UP_S = 900
@@ -82,7 +83,7 @@ class Daemon:
         for ago_s in range(min(missed_s, MAX_CATCH_UP_S), 0, -1):
             self._advance(sample, wall_time - ago_s, commanded=False)
 
-    def stop(self, event: Event, wall_time: float) -> None:
+    def stop(self, event: Event) -> None:
         """Drop the relays before anything else, then say so."""
         self._relays.close()
         self.report(event)
@@ -94,7 +95,7 @@ class Daemon:
                 tripped=dict.fromkeys(latest.status.tripped, True),
                 events=tuple(self._take_reported()),
             )
-            self._publish(Tick(wall_time, Sample(_NO_READINGS, latest.sample.sensors), last))
+            self._publish(Tick(latest.time + 1, Sample(_NO_READINGS, latest.sample.sensors), last))
 
     def _execute_commands(self) -> list[tuple[Future[str], str]]:
         answers = []

@@ -8,6 +8,8 @@ from pemfc_edge.drain import Drain
 from pemfc_edge.signals import Sample
 from pemfc_edge.status import Event, Status
 
+_HEARTBEAT_FIGURES = ("voltage_v", "current_a", "stack_temp_c", "power_ratio")
+
 
 class Troubles:
     """Tells of each trouble once when it starts, and once when it ends."""
@@ -62,5 +64,6 @@ def heartbeat(sample: Sample, status: Status) -> Event:
         f"{fault}_risk": round(forecast.risk, 4)
         for fault, forecast in status.assessment.forecasts.items()
     }
-    fields = {"health": status.health.value, **risks, **readings(sample.values, status.assessment)}
-    return Event("heartbeat", "info", message, fields)
+    figures = readings(sample.values, status.assessment)
+    fields = {name: figures[name] for name in _HEARTBEAT_FIGURES if name in figures}
+    return Event("heartbeat", "info", message, {"health": status.health.value, **risks, **fields})

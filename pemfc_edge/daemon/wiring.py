@@ -1,6 +1,5 @@
 """Builds a daemon from its config, and takes it apart in the safe order."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
@@ -57,9 +56,6 @@ def open_daemon(
             saver.put((current, state.Moment.now()))
 
         daemon = Daemon(monitor, plant, relays, save, config.log.heartbeat_s)
-        daemon.report(_started(config, monitor, daemon.desk.simulated))
-        if loss:
-            daemon.report(loss)
         daemon.watch(saver)
         for sink in _sinks(config, daemon, log_descriptor):
             parts.callback(sink.close)
@@ -69,15 +65,18 @@ def open_daemon(
         parts.callback(server.close)
         daemon.attach(server)
         parts.callback(saver.close)
+        daemon.report(_started(config, monitor, server.url, daemon.desk.simulated))
+        if loss:
+            daemon.report(loss)
         try:
             yield daemon
         except BaseException as error:
             # The monitor may be half way through a step, so the last saved state stands.
             message = f"Failed with {error!r}. The relays have dropped. Please report this."
-            daemon.stop(Event("stopped", "error", message), time.time())
+            daemon.stop(Event("stopped", "error", message))
             raise
         message = "Stopped as asked. The relays have dropped, and the stack is not watched."
-        daemon.stop(Event("stopped", "warning", message), time.time())
+        daemon.stop(Event("stopped", "warning", message))
         save(monitor.state())
 
 
@@ -101,17 +100,20 @@ def _sinks(config: Config, daemon: Daemon, log_descriptor: int) -> Iterator[_Que
         yield from notifiers(config.notify)
 
 
-def _started(config: Config, monitor: Monitor, simulated: bool) -> Event:
+def _started(config: Config, monitor: Monitor, url: str | None, simulated: bool) -> Event:
     stack = config.stack
     message = (
         f"Watching a {'SIMULATED ' if simulated else ''}stack of {stack.cells} cells, "
         f"rated {stack.rated_current_a:g} A."
     )
+    if url:
+        message += f" The live page is at {url}"
     fields: dict[str, str | float | None] = {
         "version": version("pemfc-edge"),
         "model_sha256": monitor.model.sha256[:12],
         "threshold": config.alarms.threshold,
         "sensors": ",".join(monitor.settings.sensors),
         "outputs": ",".join(config.outputs) or "none",
+        "url": url,
     }
     return Event("started", "info", message, fields)
