@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from pemfc_edge.alarms.health import BLIND_AFTER_S, Reading, Vitals
-from pemfc_edge.config.alarms import ALARMS, Settings
+from pemfc_edge.alarms.health import SETTLED_S, Reading, Vitals
+from pemfc_edge.config.alarms import ALARMS, LIMITS, Settings
 from pemfc_edge.signals import FAULT_POWER_RATIO, FAULTS
 from pemfc_edge.status import Assessment
 
@@ -18,7 +18,6 @@ POWER_CLEAR_S = 30
 # A limit alarm clears once the reading has stayed this share of the limit on the safe side.
 LIMIT_MARGIN = 0.03
 LIMIT_CLEAR_S = 10
-BLIND_CLEAR_S = 3
 # A collapse is over only if the voltage, without load, is back over this share of the healthy one.
 RECOVERED_VOLTAGE = 1.1
 
@@ -29,11 +28,11 @@ Verdict = Literal["bad", "between", "good", "idle", "unknown"]
 NEED_LOAD = (*FAULTS, "power_loss", "low_voltage")
 
 # For each alarm: the bad samples in a row that raise it, and the good ones that clear it.
-_TIMING = {
-    **dict.fromkeys(ALARMS, (RAISE_SAMPLES, LIMIT_CLEAR_S)),
+_TIMING: dict[str, tuple[int, int]] = {
+    **dict.fromkeys(LIMITS, (RAISE_SAMPLES, LIMIT_CLEAR_S)),
     **dict.fromkeys(FAULTS, (1, RISK_CLEAR_S)),
     "power_loss": (RAISE_SAMPLES, POWER_CLEAR_S),
-    "blind": (1, BLIND_CLEAR_S),
+    "blind": (1, SETTLED_S),
 }
 
 
@@ -106,9 +105,7 @@ class Conditions:
             verdicts["power_loss"] = "bad"
         verdicts["over_current"] = _ceiling(reading.current_a, limits.max_current_a)
         verdicts["over_temperature"] = _ceiling(reading.stack_temp_c, limits.max_stack_temp_c)
-        # The grace starts once blind, which leaves a load time to reconnect after a glitch.
-        blind_s = BLIND_AFTER_S + settings.alarms.blind_grace_s
-        verdicts["blind"] = _above(vitals.lost_s, blind_s - 1, 1)
+        verdicts["blind"] = _sight(vitals, settings.alarms.blind_grace_s)
         return verdicts
 
     def _collapsed(self, reading: Reading) -> bool:
@@ -125,6 +122,13 @@ class Conditions:
 
 def _above(value: float, raise_over: float, clear_under: float) -> Verdict:
     return "bad" if value > raise_over else "good" if value < clear_under else "between"
+
+
+def _sight(vitals: Vitals, grace_s: int) -> Verdict:
+    # The grace starts once blind, which leaves a load time to reconnect after a glitch.
+    if not vitals.lost_s:
+        return "good"
+    return "bad" if vitals.blind_s > grace_s else "between"
 
 
 def _power(ratio: float | None) -> Verdict:

@@ -44,19 +44,24 @@ class Vitals:
     # Each counts seconds in a row.
     same_health_s: int = 0
     lost_s: int = 0
+    seen_s: int = 0
     incomplete_s: int = 0
     stopped_s: int = 0
     loaded_s: int = 0
     idle_s: int = 0
+    # Since data last came steadily: a stray reading now and then is not sight.
+    blind_s: int = 0
     # Whether the stack has carried a load since it last stopped.
     ran: bool = False
 
     def update(self, reading: Reading, predicted: bool, complete: bool) -> None:
         self.lost_s = self.lost_s + 1 if reading.voltage_v is None else 0
+        self.seen_s = 0 if self.lost_s else self.seen_s + 1
         self.incomplete_s = 0 if complete else self.incomplete_s + 1
         health = self._health(reading, predicted)
         self.same_health_s = self.same_health_s + 1 if health is self.health else 1
         self.health = health
+        self.blind_s = 0 if self.seen_s >= SETTLED_S else self.blind_s + (health is Health.BLIND)
 
     def _health(self, reading: Reading, predicted: bool) -> Health:
         if self.lost_s:

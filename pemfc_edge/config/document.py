@@ -17,13 +17,13 @@ MAX_DEPTH = 10
 class _Loader(yaml.SafeLoader):
     depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self.depth += 1
         if self.depth > MAX_DEPTH:
             raise _mistake(f"it is nested more than {MAX_DEPTH} deep", self.get_mark())
         node = super().compose_node(parent, index)
         self.depth -= 1
-        if self.depth == 1 and node and node.value == "":
+        if self.depth == 1 and node.value == "":
             # A bare `camera:` is a fitted camera with the default settings.
             return yaml.MappingNode("tag:yaml.org,2002:map", [])
         return node

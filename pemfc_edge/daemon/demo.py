@@ -51,12 +51,16 @@ class Tour:
         else:
             self._rig.cure()
 
-    def play(self, faults: Sequence[str], say: Callable[[str], None]) -> Iterator[None]:
+    def play(self, faults: Sequence[str], say: Callable[[str], None], stay: bool) -> Iterator[None]:
         say("First a healthy stack. Prediction starts once there is a minute of readings.")
         yield from _pause(HEALTHY_S)
         for fault in faults:
             yield from self._episode(fault, say)
             yield from _pause(BETWEEN_FAULTS_S)
+        if stay:
+            say("Over to you: the page's buttons provoke and cure each fault. Ctrl-C ends this.")
+        else:
+            say("That was the tour. With --stay, the page stays up and you can provoke faults.")
 
     def _episode(self, fault: str, say: Callable[[str], None]) -> Iterator[None]:
         provoking, curing = _HOW[fault]
@@ -110,16 +114,10 @@ def run_demo(faults: Sequence[str], speed: float, port: int, stay: bool) -> None
         how = "in real time, through emulated devices" if devices else f"at {speed:g} times speed"
         say(f"This rig is simulated, {how}. No hardware is read or driven.")
         say(f"In another terminal, try: pemfc-edge status --config {config_path}")
-        ticks = _ticks(daemon, speed, stop)
-        for _ in zip(tour.play(faults, say), ticks, strict=False):
-            if tour.taken_over:
-                break
-        if stay or tour.taken_over:
-            say(
-                "Over to you: the page's buttons provoke and cure each fault. Ctrl-C ends the demo."
-            )
-            for _ in ticks:
-                pass
+        story = tour.play(faults, say, stay)
+        for _ in _ticks(daemon, speed, stop):
+            if not tour.taken_over and next(story, "over") == "over" and not stay:
+                return
 
 
 def _ticks(daemon: Daemon, speed: float, stop: Stop) -> Iterator[None]:

@@ -16,10 +16,14 @@ from pemfc_edge.errors import UserError
 from pemfc_edge.monitor import Monitor, State, pack
 from pemfc_edge.outputs.relays import Relays
 from pemfc_edge.signals import SIGNALS, Sample
-from pemfc_edge.status import Event, Health, Status, Tick
+from pemfc_edge.status import Assessment, Event, Health, Status, Tick
 
-# Often enough that, after a kill, the saved window is still fit to predict from.
-SAVE_EVERY_S = 30
+# The state is saved at every event. Between events it is saved seldom, to spare the SD card,
+# unless a kill would cost a young reference or the window of a fault in the making.
+SAVE_EVERY_S = 300
+SAVE_OFTEN_S = 20
+YOUNG_REFERENCE_S = 600
+NOTABLE_RISK = 0.05
 SNAPSHOT_EVERY_S = 3600
 # After a longer stall, more empty seconds would change nothing.
 MAX_CATCH_UP_S = 900
@@ -111,7 +115,7 @@ class Daemon:
         before = self._monitor.state() if due else None
         (status,) = self._monitor.step(np.array([sample.values]))
         self._relays.set(status.tripped)
-        if status.events or self.ticks % SAVE_EVERY_S == 0:
+        if status.events or self.ticks % _save_every_s(status.assessment) == 0:
             self._save(self._monitor.state())
         self.ticks += 1
         if own := self._own_events(sample, status):
@@ -136,3 +140,9 @@ class Daemon:
         self.desk.publish(tick)
         for sink in self._sinks:
             sink.publish(tick)
+
+
+def _save_every_s(assessment: Assessment) -> int:
+    learning = assessment.power_ratio is not None and assessment.reference_age_s < YOUNG_REFERENCE_S
+    at_risk = any(forecast.risk > NOTABLE_RISK for forecast in assessment.forecasts.values())
+    return SAVE_OFTEN_S if learning or at_risk else SAVE_EVERY_S

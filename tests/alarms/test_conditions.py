@@ -107,6 +107,15 @@ def test_blind_is_told_at_3_s_and_trips_after_the_grace(lost):
     assert bench.tripped == {"contactor"}
 
 
+def test_a_stray_reading_now_and_then_does_not_put_off_the_blind_alarm():
+    bench = Bench()
+    for _ in range(5):
+        bench.run(10, **LOST)
+        bench.run()
+    assert bench.raised == ["blind"]
+    assert "lamp" in bench.tripped
+
+
 def test_only_a_fitted_sensor_that_stays_away_degrades():
     assert Bench().run(10, temp=NAN).health is Health.OK
     bench = Bench(sensors=("load", "camera"))

@@ -1,0 +1,137 @@
+"""Runs the daemon on either clock, then audits what it left in its log and its history."""
+
+import json
+import os
+import sqlite3
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, cycle, islice
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from pemfc_edge.config.root import Config
+from pemfc_edge.daemon.desk import Plant
+from pemfc_edge.daemon.loop import Daemon
+from pemfc_edge.daemon.runner import Stop, run_ticks
+from pemfc_edge.daemon.wiring import hardware_plant, open_daemon
+from pemfc_edge.emulation import rig as emulated
+from pemfc_edge.emulation.gpio import EmulatedGpio
+from pemfc_edge.signals import FAULTS
+from pemfc_edge.simulation.rig import Rig
+from pemfc_edge.storage.database import FILE_NAME
+from tools.soaking.ledger import Ledger
+from tools.soaking.playback import DEVICE_FAULTS, Playback
+from tools.soaking.script import Outage, operate, outages
+
+PIN = 17
+# Resources are read this many times. The first reading, when caches have filled, is the base.
+READINGS = 10
+
+# One second: whether a fault is provoked, the true power ratio, and the outage in force.
+Truth = tuple[bool, float, Outage | None]
+
+
+def on_virtual_clock(seconds: int, seed: int, folder: Path) -> dict[str, float]:
+    random, rig, gpio = Random(seed), Rig(seed), EmulatedGpio()
+    playback = Playback(rig, random)
+    sections = {"stack": rig.stack, "load": {"model": "push"}}
+    sections |= {name: {} for name in ("inlet", "outlet", "camera")}
+
+    def truths(daemon: Daemon) -> Iterator[Truth]:
+        start = time.time()
+        script = zip(playback.seconds(), outages(DEVICE_FAULTS, 600, random), strict=False)
+        for second, (stack, playback.outage) in enumerate(script):
+            daemon.tick(second, start + second)
+            yield *stack, playback.outage
+
+    with _daemon(sections, folder, lambda config: Plant(playback), gpio) as daemon:
+        figures = _watch(truths(daemon), seconds, gpio)
+    return figures | _audit(folder, seconds)
+
+
+def in_real_time(seconds: int, seed: int, folder: Path) -> dict[str, float]:
+    random, rig, stop = Random(seed), Rig(seed), Stop()
+    activities = chain(["steady"], cycle(FAULTS))
+    steering = chain.from_iterable(operate(rig, activity, random) for activity in activities)
+
+    def truths(daemon: Daemon, devices: emulated.EmulatedRig) -> Iterator[Truth]:
+        before = None
+        script = zip(steering, outages(emulated.FAULTS, 20, random), strict=False)
+        for _, (provoked, outage) in zip(run_ticks(daemon, stop), script, strict=False):
+            if outage and not before:
+                devices.inject(outage.device, outage.fault)
+            elif before and not outage:
+                devices.heal(before.device)
+            before = outage
+            yield provoked, rig.power_ratio, outage
+
+    with emulated.EmulatedRig(rig) as devices:
+
+        def plant(config: Config) -> Plant:
+            return hardware_plant(config, devices.bus.open)
+
+        with _daemon(devices.sections, folder, plant, devices.gpio) as daemon:
+            figures = _watch(truths(daemon, devices), seconds, devices.gpio)
+    return figures | _audit(folder, seconds)
+
+
+@contextmanager
+def _daemon(
+    sections: dict[str, Any], folder: Path, plant: Callable[[Config], Plant], gpio: EmulatedGpio
+) -> Iterator[Daemon]:
+    own = {"outputs": {"relay": {"pin": PIN}}, "log": {"format": "json"}, "web": {"port": 0}}
+    config = Config.model_validate(sections | own | {"state_dir": folder})
+    with (
+        (folder / "log.jsonl").open("wb") as log,
+        open_daemon(config, plant, gpio.chips, log.fileno()) as daemon,
+    ):
+        yield daemon
+
+
+def _watch(truths: Iterator[Truth], seconds: int, gpio: EmulatedGpio) -> dict[str, float]:
+    ledger, readings = Ledger(), []
+    for second, truth in enumerate(islice(truths, seconds), 1):
+        ledger.enter(*truth, energised=bool(gpio.level(PIN)))
+        if second % (seconds // READINGS) == 0:
+            readings.append(_resources())
+    memory_mb, threads, handles = zip(*readings, strict=True)
+    return {
+        **ledger.counts,
+        "memory_mb": round(memory_mb[0], 1),
+        "memory_growth_pct": round(100 * (max(memory_mb) / memory_mb[0] - 1), 2),
+        "threads_gained": threads[-1] - threads[0],
+        "handles_gained": handles[-1] - handles[0],
+    }
+
+
+def _resources() -> tuple[float, int, int]:
+    own = Path("/proc/self")
+    pages = int((own / "statm").read_text().split()[1])
+    handles = len(list((own / "fd").iterdir()))
+    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, threading.active_count(), handles
+
+
+def _audit(folder: Path, seconds: int) -> dict[str, float]:
+    logged: Counter[str] = Counter()
+    missed_s = 0
+    with (folder / "log.jsonl").open() as log:
+        for line in map(json.loads, log):
+            logged[line["event"]] += 1
+            missed_s += line.get("missed_s", 0)
+    with closing(sqlite3.connect(folder / FILE_NAME)) as db:
+        (rows,) = db.execute("SELECT count(*) FROM samples").fetchone()
+        (stored,) = db.execute("SELECT count(*) FROM events WHERE name = 'alarm_raised'").fetchone()
+    return {
+        "ticks": seconds,
+        "ticks_missed": missed_s,
+        # The history has one more row, which marks the stop.
+        "samples_not_stored": seconds + missed_s + 1 - rows,
+        "alarms_logged": logged["alarm_raised"],
+        "alarms_not_stored": abs(logged["alarm_raised"] - stored),
+        "sensors_lost": logged["sensor_lost"],
+        "sensors_restored": logged["sensor_restored"],
+    }
