@@ -10,6 +10,9 @@ from pemfc_edge.status import Event, Tick
 FORMAT = 1
 TEST_EVENT = Event("test", "info", "This is a test message from `pemfc-edge check`.")
 
+_FORECAST = ("risk", "time_to_fault_s", "confirmed")
+_ASSESSMENT = ("power_ratio", "healthy_voltage_v", "reference_age_s", "reference_drift_pct")
+
 
 def status_document(tick: Tick) -> dict[str, Any]:
     status = tick.status
@@ -19,7 +22,11 @@ def status_document(tick: Tick) -> dict[str, Any]:
         "health": status.health.value,
         "readings": dict(zip(NAMES, map(known, tick.sample.values), strict=True)),
         "sensors": dict(tick.sample.sensors),
-        **asdict(status.assessment),
+        "forecasts": {
+            fault: {name: getattr(forecast, name) for name in _FORECAST}
+            for fault, forecast in status.assessment.forecasts.items()
+        },
+        **{name: known(getattr(status.assessment, name)) for name in _ASSESSMENT},
         "alarms": [asdict(alarm) for alarm in status.alarms],
         "tripped": dict(status.tripped),
         "test_mode_for_s": status.test_mode_for_s,

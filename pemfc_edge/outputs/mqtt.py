@@ -106,7 +106,7 @@ class MqttPublisher:
         self._broker = _Broker(settings, announce=True)
         self._ticks = count()
         self._sequence = count(1)
-        self._state_waits = False
+        self._state_is_due = self._state_waits = False
         # None stands for the state, of which only the latest is worth sending.
         self.drain: Drain[str | None] = Drain("mqtt", self._send, _QUEUED_EVENTS, batch_size=1)
 
@@ -116,8 +116,9 @@ class MqttPublisher:
         for event in events:
             document = event_document(tick.time, event) | {"sequence": next(self._sequence)}
             self.drain.put(json.dumps(document), urgent=event.name.startswith("alarm"))
-        if (next(self._ticks) % self._state_every_s == 0 or events) and not self._state_waits:
-            self._state_waits = True
+        self._state_is_due |= next(self._ticks) % self._state_every_s == 0 or bool(events)
+        if self._state_is_due and not self._state_waits:
+            self._state_is_due, self._state_waits = False, True
             self.drain.put(None, urgent=True)
 
     def close(self) -> None:

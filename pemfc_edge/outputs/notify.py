@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from datetime import datetime
 from typing import get_args
 
 from pemfc_edge.config.services import Notify
@@ -16,6 +15,7 @@ from pemfc_edge.errors import UserError
 from pemfc_edge.outputs.documents import TEST_EVENT, lasting_events
 from pemfc_edge.outputs.notify_child import INVALID_URL
 from pemfc_edge.status import Event, Level, Tick
+from pemfc_edge.storage.periods import local_time
 
 _LEVELS = get_args(Level)
 # Good news follows the bad, and a monitor that stops must say so.
@@ -80,10 +80,7 @@ def _send(settings: Notify, index: int, events: Sequence[_Dated]) -> None:
     job = {
         "url": settings.urls[index].get_secret_value(),
         "title": f"{socket.gethostname()}: {headline}",
-        "body": "\n".join(
-            f"{datetime.fromtimestamp(at):%Y-%m-%d %H:%M:%S} {event.message}"
-            for at, event in events
-        ),
+        "body": "\n".join(f"{local_time(at)} {event.message}" for at, event in events),
         "level": worst.level,
     }
     status = _run_child(json.dumps(job))

@@ -40,14 +40,17 @@ class Table:
 Block = str | Heading | Table | Figure
 
 
-def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
-    html = _TEMPLATES.get_template("page.html").render(
+def render_page(title: str, blocks: Sequence[Block]) -> str:
+    return _TEMPLATES.get_template("page.html").render(
         title=title,
         blocks=[_tagged(block) for block in blocks],
         plotly_js=get_plotlyjs(),
     )
+
+
+def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
     try:
-        path.write_text(html, encoding="utf-8")
+        path.write_text(render_page(title, blocks), encoding="utf-8")
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pemfc_edge.status import Event
 from pemfc_edge.storage.periods import FOREVER
 
+# What bears on the stack, or on whether it was watched.
+NOTABLE = ("alarm_*", "output_*", "sensor_*", "test_mode_*", "mark", "started", "*stopped")
+
 
 @dataclass(frozen=True)
 class StoredEvent:

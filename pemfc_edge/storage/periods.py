@@ -1,10 +1,11 @@
 """Finds a period in the history and dates its rows, however the wall clock jumped."""
 
-import math
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 
+from pemfc_edge.errors import UserError
 from pemfc_edge.storage.database import BLOCK_S, RUN_S
 from pemfc_edge.storage.summaries import summarised_until
 
@@ -13,14 +14,14 @@ FOREVER = 2**62
 
 @dataclass(frozen=True)
 class Stretch:
-    """The seconds `first` to `last` of one run of the daemon. Each took place at second + offset."""
+    """Seconds `first` to `last` of one run of the daemon. Each took place at second + offset."""
 
     first: int
     last: int
-    offset: float
+    offset: int
 
 
-def find_period(db: sqlite3.Connection, since: float, until: float) -> tuple[int, int] | None:
+def find_period(db: sqlite3.Connection, since: float, until: float) -> tuple[int, int]:
     """The first and the last second at which the clock showed a time in the period."""
     low, high = db.execute(
         "SELECT min(second), max(second) FROM summaries "
@@ -40,17 +41,43 @@ def find_period(db: sqlite3.Connection, since: float, until: float) -> tuple[int
         for second in db.execute(query, (*place, since, until)).fetchone()
         if second is not None
     ]
-    return (min(found), max(found)) if found else None
+    if not found:
+        raise UserError(f"The history holds no sample from that period. {_extent(db)}")
+    return min(found), max(found)
 
 
-def stretches_backwards(
-    db: sqlite3.Connection, first: int = 0, last: int = FOREVER
-) -> Iterator[Stretch]:
+def _extent(db: sqlite3.Connection) -> str:
+    stretches = stretches_between(db, 0, FOREVER)
+    if not stretches:
+        return "It is still empty."
+    start, end = stretches[0].first + stretches[0].offset, stretches[-1].last + stretches[-1].offset
+    return f"It reaches from {local_time(start)} to {local_time(end)}."
+
+
+def local_time(time: float) -> str:
+    return datetime.fromtimestamp(time).isoformat(" ", "seconds")
+
+
+def stretches_between(db: sqlite3.Connection, first: int, last: int) -> list[Stretch]:
+    return list(_stretches_backwards(db, first, last))[::-1]
+
+
+def stretches_since(db: sqlite3.Connection, time: float) -> list[Stretch]:
+    found = []
+    for stretch in _stretches_backwards(db, 0, FOREVER):
+        first = max(stretch.first, int(time) - stretch.offset)
+        if first > stretch.last:
+            break
+        found.append(replace(stretch, first=first))
+    return found[::-1]
+
+
+def _stretches_backwards(db: sqlite3.Connection, first: int, last: int) -> Iterator[Stretch]:
     """Newest first. Within a run time passes a second a tick, and it never goes back.
 
     A run is dated by its last row: a Pi has no battery clock, so the later reading is the better.
     """
-    next_start = math.inf
+    next_start = FOREVER
     while newest := db.execute(
         "SELECT second, time FROM samples WHERE second BETWEEN ? AND ? "
         "ORDER BY second DESC LIMIT 1",
@@ -60,7 +87,7 @@ def stretches_backwards(
         (start,) = db.execute(
             "SELECT min(second) FROM samples WHERE second >= ?", (max(first, end // RUN_S * RUN_S),)
         ).fetchone()
-        stretch = Stretch(start, end, min(round(end_time), next_start - 1) - end)
+        stretch = Stretch(start, end, min(int(end_time), next_start - 1) - end)
         yield stretch
         next_start = start + stretch.offset
         last = start - 1

@@ -2,12 +2,12 @@
 
 import shutil
 import sqlite3
-from datetime import datetime
 from pathlib import Path
 
 from pemfc_edge.config.services import History
 from pemfc_edge.status import Event
 from pemfc_edge.storage.database import BLOCK_S
+from pemfc_edge.storage.periods import local_time
 from pemfc_edge.storage.rows import ALARM_COLUMNS
 from pemfc_edge.storage.summaries import STEPS_S
 
@@ -53,7 +53,7 @@ def prune(db: sqlite3.Connection, state_dir: Path, limits: History) -> Event | N
         for start, _ in blocks:
             _delete_block(db, start)
     hours = len(blocks) * BLOCK_S / 3600
-    until = datetime.fromtimestamp(blocks[-1][1]).isoformat(" ", "minutes")
+    until = local_time(blocks[-1][1])
     message = (
         f"{reason}: deleted the oldest {hours:g} h of quiet samples, up to {until}. "
         "All events, and the samples around alarms and notes, are kept."

@@ -1,37 +1,23 @@
 """Writes every tick and event to the history, from its own thread."""
 
-import json
 import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from pemfc_edge.config.services import History
 from pemfc_edge.drain import Drain
-from pemfc_edge.outputs.documents import lasting_events
 from pemfc_edge.status import Event, Tick
 from pemfc_edge.storage.database import BLOCK_S, FILE_NAME, RUN_S, close_writer, open_to_write
 from pemfc_edge.storage.pruning import prune
-from pemfc_edge.storage.rows import COLUMNS, Row, as_row
-from pemfc_edge.storage.summaries import summarise
+from pemfc_edge.storage.writing import Entry, as_entry, write_entries
 
 # A power cut may cost 10 s of samples, and a slow card needs a moment to sync.
 _COMMIT_EVERY_S = 8.5
 _QUEUED_TICKS = 3600
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_INSERT_SAMPLE = f"INSERT INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})"
-
-
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    tick_number: int
-    time: float
-    row: Row
-    events: list[Event]
-    snapshot: str | None
 
 
 class Recorder:
@@ -47,9 +33,7 @@ class Recorder:
         self.drain = Drain("history", self._store, _QUEUED_TICKS, linger_s=_COMMIT_EVERY_S)
 
     def publish(self, tick: Tick) -> None:
-        entry = _Entry(
-            next(self._ticks), tick.time, as_row(tick), lasting_events(tick), tick.snapshot
-        )
+        entry = as_entry(next(self._ticks), tick)
         self.drain.put(entry, urgent=bool(entry.events))
 
     def close(self) -> None:
@@ -59,14 +43,11 @@ class Recorder:
             with suppress(sqlite3.Error):
                 close_writer(self._db)
 
-    def _store(self, entries: list[_Entry]) -> None:
+    def _store(self, entries: list[Entry]) -> None:
         try:
             db = self._db = self._db or self._open()
             self._make_room(db, block=entries[-1].tick_number // BLOCK_S)
-            with db:
-                for entry in entries:
-                    _insert(db, self._run_start + entry.tick_number, entry)
-                summarise(db, self._run_start + entries[-1].tick_number)
+            write_entries(db, self._run_start, entries)
         except sqlite3.Error as error:
             self._recover(error)
             raise OSError(f"{self._path}: {error}") from error
@@ -103,15 +84,3 @@ class Recorder:
             f"{self._path.with_name(damaged + FILE_NAME)}. Check the SD card."
         )
         self._report(Event("history_damaged", "error", message))
-
-
-def _insert(db: sqlite3.Connection, second: int, entry: _Entry) -> None:
-    db.execute(_INSERT_SAMPLE, (second, entry.time, *entry.row))
-    if entry.snapshot:
-        db.execute("INSERT INTO snapshots VALUES (?, ?)", (second, entry.snapshot))
-    for position, event in enumerate(entry.events):
-        fields = json.dumps(dict(event.fields))
-        db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (second, position, entry.time, event.name, event.level, event.message, fields),
-        )

@@ -1,14 +1,14 @@
-"""The recent past, in few enough points to plot."""
+"""Stretches of the history, in few enough points to plot."""
 
 import math
 import sqlite3
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
-from pemfc_edge.storage.periods import stretches_backwards
+from pemfc_edge.storage.periods import Stretch
 from pemfc_edge.storage.rows import TRACES, Row
 from pemfc_edge.storage.summaries import AGGREGATES, STEPS_S, summarised_until
 
-_POINTS = 720
 _COLUMNS = ", ".join(TRACES)
 # What is not summarised yet comes from the samples.
 _QUERY = f"""
@@ -28,16 +28,13 @@ class Trend:
     rows: list[Row]
 
 
-def read_trend(db: sqlite3.Connection, now: float, duration_s: int) -> Trend:
-    wanted_s = math.ceil(duration_s / _POINTS)
+def read_trend(
+    db: sqlite3.Connection, stretches: Sequence[Stretch], duration_s: int, points: int = 720
+) -> Trend:
+    """In steps so long that `duration_s` takes at most `points` of them."""
+    wanted_s = math.ceil(duration_s / points)
     source_s = max(step_s for step_s in (1, *STEPS_S) if step_s <= 2 * wanted_s)
     step_s = source_s * math.ceil(wanted_s / source_s)
     plan = {"step_s": step_s, "source_s": source_s, "tail": summarised_until(db, source_s)}
-    rows: list[Row] = []
-    for stretch in stretches_backwards(db):
-        first = max(stretch.first, now - duration_s - stretch.offset)
-        if first > stretch.last:
-            break
-        span = {"first": first, "last": stretch.last, "offset": stretch.offset}
-        rows[:0] = db.execute(_QUERY, plan | span).fetchall()
+    rows = [row for stretch in stretches for row in db.execute(_QUERY, plan | asdict(stretch))]
     return Trend(step_s, rows)

@@ -15,6 +15,7 @@ from pemfc_edge.outputs.documents import event_document, known, status_document
 from pemfc_edge.status import Tick
 from pemfc_edge.storage.database import reading
 from pemfc_edge.storage.events import read_events
+from pemfc_edge.storage.periods import stretches_since
 from pemfc_edge.storage.rows import TRACES, Row
 from pemfc_edge.storage.trends import read_trend
 from pemfc_edge.web.recent import Recent
@@ -55,14 +56,15 @@ def api(
         """All that the page needs each second, in one request."""
         seconds = recent.after(_number("after", default=0, highest=2**53))
         rows = [(s.tick_number, s.time, *map(_plottable, s.row[: len(TRACES)])) for s in seconds]
-        document = {"status": _status(controller), "ticks": recent.ticks, "events": recent.events}
+        document = {"status": _status(controller), "run": recent.run, "events": recent.events}
         return _with_columns(document, ("tick", "time", *TRACES), rows)
 
     @routes.get("/history")
     def history() -> Response:
         duration_s = _number("seconds", default=3600, lowest=1, highest=_LONGEST_HISTORY_S)
         with reading(config.state_dir) as db:
-            trend = read_trend(db, _latest(controller).time, duration_s)
+            stretches = stretches_since(db, _latest(controller).time - duration_s)
+            trend = read_trend(db, stretches, duration_s)
         return _with_columns({"step_s": trend.step_s}, ("time", *TRACES), trend.rows)
 
     @routes.get("/events")

@@ -27,7 +27,7 @@ def page_app(config: Config, controller: Controller, recent: Recent) -> Flask:
     app = _app()
     guard(app, config.web)
     app.register_blueprint(api(config, controller, recent, _PAGE_COMMANDS))
-    app.register_blueprint(page(config, controller))
+    app.register_blueprint(page(config, controller, recent.run))
     if config.metrics.enabled:
         from pemfc_edge.outputs.metrics import CONTENT_TYPE, exposition
 

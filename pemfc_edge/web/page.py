@@ -1,7 +1,6 @@
 """Serves the live page. What it does in the browser is in static/."""
 
 import socket
-from dataclasses import asdict
 from importlib.metadata import distribution
 
 from flask import Blueprint, Response, render_template, send_file
@@ -9,11 +8,10 @@ from flask import Blueprint, Response, render_template, send_file
 from pemfc_edge.alarms.advice import HEALTH, TITLES
 from pemfc_edge.config.root import Config
 from pemfc_edge.control import Controller
-from pemfc_edge.signals import SIGNALS
 from pemfc_edge.web.guard import needs_token
 
 
-def page(config: Config, controller: Controller) -> Blueprint:
+def page(config: Config, controller: Controller, run: str) -> Blueprint:
     routes = Blueprint("page", __name__)
     rig = {
         "name": config.web.title or socket.gethostname(),
@@ -22,7 +20,7 @@ def page(config: Config, controller: Controller) -> Blueprint:
         "simulated": controller.simulated,
         "history": config.history.enabled,
         "read_only": needs_token(config.web) and config.web.token is None,
-        "signals": [asdict(signal) for signal in SIGNALS],
+        "run": run,
         "roles": {name: output.role for name, output in config.outputs.items()},
         "titles": TITLES,
         "health": HEALTH,

@@ -1,5 +1,6 @@
 """The last ten minutes, in memory: the page shows them even if the disk has failed."""
 
+import os
 from collections import Counter, deque
 from dataclasses import dataclass
 
@@ -22,6 +23,8 @@ class Recent:
     """The tick's thread adds; any thread reads."""
 
     def __init__(self) -> None:
+        # Tells an open page that the daemon has restarted.
+        self.run = os.urandom(8).hex()
         self.ticks = 0
         self.events = 0
         self.raised: Counter[str] = Counter(dict.fromkeys(ALARMS, 0))

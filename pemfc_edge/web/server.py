@@ -87,8 +87,8 @@ class WebServer:
         family = socket.AF_INET6 if web.host.version == 6 else socket.AF_INET
         listener = socket.create_server((str(web.host), web.port), family=family)
         self.url = _url(web, listener.getsockname()[1])
-        message = f"The live page is at {self.url}"
-        self._report(Event("page_served", "info", message, {"url": self.url}))
+        if "page" in self._troubled:
+            self._report(Event("page_available", "info", f"The live page is now at {self.url}"))
         return listener
 
 

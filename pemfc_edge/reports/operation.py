@@ -1,0 +1,159 @@
+"""The report on a period of operation: what happened, an overview, and each alarm close up."""
+
+import sqlite3
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from plotly.graph_objects import Figure
+
+from pemfc_edge.alarms.advice import TITLES
+from pemfc_edge.config.alarms import Settings
+from pemfc_edge.monitor import parse_state, unpack
+from pemfc_edge.prediction.model import Model
+from pemfc_edge.recordings.recording import Recording
+from pemfc_edge.recordings.replay import replay
+from pemfc_edge.reports.page import Block, Heading, Table, render_page
+from pemfc_edge.reports.trends import PANELS, trend_figure
+from pemfc_edge.signals import Sample
+from pemfc_edge.status import Event, Tick
+from pemfc_edge.storage.database import FILE_NAME, RUN_S, open_to_write, reading
+from pemfc_edge.storage.events import NOTABLE, StoredEvent, read_events
+from pemfc_edge.storage.periods import Stretch, find_period, local_time, stretches_between
+from pemfc_edge.storage.trends import read_trend
+from pemfc_edge.storage.writing import as_entry, write_entries
+
+_POINTS = 3000
+_CLOSE_UPS = 12
+_CLOSE_UP_PANELS = ("Risk", "Voltage, V", "Current, A")
+_BEFORE_S, _AFTER_S = 300, 600
+_LISTED_EVENTS = 2000
+
+
+@dataclass(frozen=True)
+class _Period:
+    db: sqlite3.Connection
+    first: int
+    last: int
+    threshold: float | None
+    # A recording is shown in seconds from its first sample, as `replay` prints it.
+    elapsed: bool = False
+
+    def when(self, time: float) -> str:
+        return f"{time:.0f} s" if self.elapsed else local_time(time)
+
+    def figure(self, stretches: Sequence[Stretch], panels: Sequence[str]) -> tuple[Figure, int]:
+        """With the step of its points."""
+        trend = read_trend(
+            self.db, stretches, sum(s.last - s.first + 1 for s in stretches), _POINTS
+        )
+        place = float if self.elapsed else datetime.fromtimestamp
+        return trend_figure(trend, panels, place, self.threshold), trend.step_s
+
+
+def history_report(state_dir: Path, since: float, until: float) -> str:
+    with reading(state_dir) as db:
+        first, last = find_period(db, since, until)
+        period = _Period(db, first, last, _threshold(db, last))
+        return render_page("Report on the stack", list(_blocks(period)))
+
+
+def recording_report(name: str, recording: Recording, model: Model, settings: Settings) -> str:
+    """The recording is replayed into a scratch history, and reported like any other."""
+    source = (
+        f"Replayed with the model {model.sha256[:12]}, at threshold {settings.alarms.threshold}."
+    )
+    if recording.start:
+        source += f" The first sample is from {recording.start:%Y-%m-%d %H:%M:%S}."
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(open_to_write(Path(folder, FILE_NAME))) as db,
+    ):
+        ticks = _replayed(recording, model, settings)
+        write_entries(db, 0, (as_entry(*numbered) for numbered in enumerate(ticks)))
+        period = _Period(db, 0, len(recording.values) - 1, settings.alarms.threshold, elapsed=True)
+        reading_notes = [Heading("How the file was read"), *recording.notes]
+        return render_page(f"Report on {name}", [source, *_blocks(period), *reading_notes])
+
+
+def _replayed(recording: Recording, model: Model, settings: Settings) -> Iterator[Tick]:
+    notes: dict[int, list[Event]] = {}
+    for mark in recording.marks:
+        notes.setdefault(mark.at_s, []).append(Event("mark", "info", f"Noted: {mark.text}"))
+    for second, status in enumerate(replay(recording, model, settings)):
+        if second in notes:
+            status = replace(status, events=(*notes[second], *status.events))
+        yield Tick(second, Sample(tuple(recording.values[second].tolist())), status)
+
+
+def _threshold(db: sqlite3.Connection, second: int) -> float | None:
+    """The one in force at that second, whatever the config says today."""
+    query = "SELECT snapshot FROM snapshots WHERE second <= ? ORDER BY second DESC LIMIT 1"
+    found = db.execute(query, (second,)).fetchone()
+    return parse_state(unpack(found[0]))[0].alarms.threshold if found else None
+
+
+def _blocks(period: _Period) -> Iterator[Block]:
+    stretches = stretches_between(period.db, period.first, period.last)
+    offsets = {stretch.first // RUN_S: stretch.offset for stretch in stretches}
+    # Dated like the samples, so that tables and plots agree even if the clock jumped.
+    events = [
+        replace(each, time=each.second + offsets[each.second // RUN_S])
+        for each in read_events(period.db, seconds=(period.first, period.last), names=NOTABLE)
+        if each.second // RUN_S in offsets
+    ]
+    raised = [each for each in events if each.event.name == "alarm_raised"]
+    yield from _summary(period, stretches, raised)
+    yield Heading("Overview")
+    figure, step_s = period.figure(stretches, list(PANELS))
+    yield "A band marks each fault warning and power loss." + (
+        f" A point stands for {step_s} s: the highest risk, and the mean of the rest."
+        if step_s > 1
+        else ""
+    )
+    yield figure
+    yield from _close_ups(period, raised)
+    if events:
+        yield Heading("Events and notes")
+        if len(events) > _LISTED_EVENTS:
+            yield f"The last {_LISTED_EVENTS:,} of {len(events):,}."
+        listed = events[-_LISTED_EVENTS:]
+        rows = [(period.when(each.time), each.event.name, each.event.message) for each in listed]
+        yield Table(("Time", "Event", "What happened"), rows)
+
+
+def _summary(
+    period: _Period, stretches: Sequence[Stretch], raised: Sequence[StoredEvent]
+) -> Iterator[Block]:
+    start, end = stretches[0].first + stretches[0].offset, stretches[-1].last + stretches[-1].offset
+    spells = period.db.execute(
+        "SELECT health, count(*) FROM samples WHERE second BETWEEN ? AND ? "
+        "GROUP BY health ORDER BY 2 DESC",
+        (period.first, period.last),
+    )
+    health = ", ".join(f"{state} for {timedelta(seconds=seconds)}" for state, seconds in spells)
+    yield f"From {period.when(start)} to {period.when(end)}. The monitor was {health}."
+    counts = Counter(_title(each) for each in raised)
+    yield (
+        Table(("Alarm", "Times raised"), counts.most_common()) if counts else "No alarm was raised."
+    )
+
+
+def _close_ups(period: _Period, raised: Sequence[StoredEvent]) -> Iterator[Block]:
+    if len(raised) > _CLOSE_UPS:
+        yield f"The last {_CLOSE_UPS} alarms follow, close up."
+    for each in raised[-_CLOSE_UPS:]:
+        first = max(period.first, each.second - _BEFORE_S)
+        last = min(period.last, each.second + _AFTER_S)
+        stretch = Stretch(first, last, round(each.time - each.second))
+        yield Heading(f"{_title(each)} at {period.when(each.time)}")
+        yield each.event.message
+        yield period.figure([stretch], _CLOSE_UP_PANELS)[0]
+
+
+def _title(raised: StoredEvent) -> str:
+    return TITLES[str(raised.event.fields["alarm"])]

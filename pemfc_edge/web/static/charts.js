@@ -1,0 +1,145 @@
+// The charts and the thermal image, drawn with Plotly.
+
+import { $, element, figure, rig, write } from "./dom.js";
+
+const pair = (quantity) => [
+  [`inlet_${quantity}`, "inlet", "inlet"],
+  [`outlet_${quantity}`, "outlet", "outlet"],
+];
+
+// A line is [column, label, colour, dashed]. The axis spans at least `least`, so noise stays flat.
+const CHARTS = [
+  {
+    title: "Risk", unit: "%", major: true, scale: 100, range: [-2, 102],
+    lines: [
+      ["flooding_risk", "flooding", "flooding"],
+      ["air_starvation_risk", "air starvation", "air_starvation"],
+      ["threshold", "threshold", "muted", true],
+    ],
+  },
+  {
+    title: "Voltage", unit: "V", major: true, least: rig.stack.cells * 0.1,
+    lines: [["voltage_v", "measured", "ink"], ["healthy_voltage_v", "healthy", "reference", true]],
+  },
+  { title: "Current", unit: "A", least: rig.stack.rated_current_a * 0.2, lines: [["current_a", "load", "ink"]] },
+  { title: "Temperature", unit: "°C", least: 5, lines: [["stack_temp_c", "stack", "ink"], ...pair("temp_c")] },
+  { title: "Humidity", unit: "%", least: 10, lines: pair("rh_pct") },
+  { title: "Pressure", unit: "hPa", least: 2, lines: pair("pressure_hpa") },
+];
+const SHADES = {
+  flooding_warning: "flooding",
+  air_starvation_warning: "air_starvation",
+  power_loss: "power_loss",
+};
+const OPTIONS = { displayModeBar: false, responsive: true };
+
+const style = () => getComputedStyle(document.documentElement);
+const colour = (name) => style().getPropertyValue(`--${name}`).trim();
+const rem = (count) => count * parseFloat(style().fontSize);
+// Plotly knows no time zones, so it is given local time as if that were UTC.
+const local = (time) => time * 1000 - new Date(time * 1000).getTimezoneOffset() * 60000;
+
+for (const chart of CHARTS) {
+  chart.plot = element("div", { className: "plot" });
+  chart.keys = chart.lines.map(([, label, hue, dashed]) => {
+    const css = `--colour: var(--${hue}); --dash: ${dashed ? "dotted" : "solid"}`;
+    return element("span", { style: css }, label);
+  });
+  const title = element("h3", {}, `${chart.title}, ${chart.unit}`);
+  const caption = element("figcaption", {}, title, ...chart.keys);
+  chart.figure = element("figure", { className: chart.major ? "major" : "" }, caption, chart.plot);
+  $("#charts").append(chart.figure);
+}
+
+export function showReadings(readings) {
+  for (const chart of CHARTS.filter((each) => !each.major)) {
+    chart.lines.forEach(([column, label], index) =>
+      write(chart.keys[index], `${label} ${figure(readings[column], 1, "")}`),
+    );
+  }
+}
+
+export function drawCharts(points, now, durationS) {
+  const x = points.map((point) => new Date(local(point.time)).toISOString());
+  const period = [local(now - durationS), local(now)];
+  for (const chart of CHARTS) {
+    const traces = chart.lines.map((line) => trace(chart, line, x, points, period));
+    const layout = {
+      ...plainLayout(),
+      margin: { l: rem(2), r: rem(0.4), t: rem(0.4), b: rem(1.5) },
+      hovermode: "x unified",
+      shapes: shades(points, x),
+      xaxis: {
+        ...axis(), type: "date", range: period, showgrid: false, nticks: chart.major ? 6 : 4,
+        tickformat: durationS > 86400 ? "%e %b" : "%H:%M", hoverformat: "%e %b %H:%M:%S", tickangle: 0,
+      },
+      yaxis: { ...axis(), range: chart.range ?? span(traces, chart.least), nticks: 6 },
+    };
+    Plotly.react(chart.plot, traces, layout, OPTIONS);
+  }
+}
+
+export function drawThermal(image) {
+  $("#camera").hidden = !image;
+  if (!image) return;
+  const { left, top, width, height } = image.region;
+  const heatmap = {
+    type: "heatmap", z: image.temps_c, colorscale: "Cividis",
+    hovertemplate: "%{z:.1f} °C<extra></extra>",
+    colorbar: { thickness: rem(0.5), outlinewidth: 0, xpad: rem(0.3), ypad: 0, nticks: 5 },
+  };
+  const region = {
+    type: "rect", x0: left - 0.5, x1: left + width - 0.5, y0: top - 0.5, y1: top + height - 0.5,
+    line: { color: "#e6007e", width: 2 },
+  };
+  const layout = {
+    ...plainLayout(),
+    margin: { l: 0, r: rem(2.5), t: rem(0.3), b: rem(0.3) },
+    shapes: [region],
+    xaxis: { visible: false, fixedrange: true },
+    yaxis: { visible: false, fixedrange: true, autorange: "reversed" },
+  };
+  Plotly.react($("#thermal"), [heatmap], layout, OPTIONS);
+}
+
+function plainLayout() {
+  return {
+    showlegend: false, dragmode: false, paper_bgcolor: colour("card"), plot_bgcolor: colour("card"),
+    font: { family: style().fontFamily, size: rem(0.75), color: colour("muted") },
+  };
+}
+
+// Fixed, so that a finger on a chart scrolls the page.
+const axis = () => ({ fixedrange: true, zeroline: false, automargin: true, gridcolor: colour("line") });
+
+function trace(chart, [column, name, hue, dashed], x, points, period) {
+  const scaled = (value) => (value == null ? null : value * (chart.scale ?? 1));
+  const line = { color: colour(hue), width: rem(chart.major ? 0.13 : 0.1), dash: dashed ? "dot" : "solid" };
+  const common = { name, line, mode: "lines", yhoverformat: ".2~f" };
+  if (column === "threshold") {
+    return { ...common, x: period, y: period.map(() => scaled(rig.threshold)), hoverinfo: "skip" };
+  }
+  return { ...common, x, y: points.map((point) => scaled(point[column])) };
+}
+
+function span(traces, least) {
+  const values = traces.flatMap((each) => each.y).filter((value) => value != null);
+  if (!values.length) return [0, least];
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const half = Math.max(high - low, least) * 0.55;
+  return [(low + high) / 2 - half, (low + high) / 2 + half];
+}
+
+// A band behind the lines for as long as each alarm was active.
+function shades(points, x) {
+  return Object.entries(SHADES).flatMap(([column, hue]) => {
+    const bands = [];
+    points.forEach((point, index) => {
+      if (!point[column]) return;
+      if (!points[index - 1]?.[column]) bands.push({ x0: x[index] });
+      bands.at(-1).x1 = x[index + 1] ?? x[index];
+    });
+    const look = { fillcolor: colour(hue), opacity: 0.12, line: { width: 0 }, layer: "below" };
+    return bands.map((band) => ({ type: "rect", yref: "paper", y0: 0, y1: 1, ...look, ...band }));
+  });
+}

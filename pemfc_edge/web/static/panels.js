@@ -1,0 +1,76 @@
+// The tiles and the lists.
+
+import { $, clock, duration, element, figure, fill, percent, rig, write } from "./dom.js";
+import { toneOf } from "./verdict.js";
+
+const SENSORS = { load: "Load", inlet: "Inlet air", outlet: "Outlet air", camera: "Camera" };
+const TONES = { info: "quiet", warning: "warning", error: "fault" };
+
+export function showStatus(status) {
+  write($("#clock"), clock(status.time));
+  showTiles(status);
+  const alarms = status.alarms.map(alarmRow);
+  fill($("#alarms"), alarms.length ? alarms : [row("well", "None")]);
+  fill($("#sensors"), [...equipmentRows(status)]);
+}
+
+export function showEvents(events) {
+  const rows = events.reverse().map((event) => {
+    const made = row(TONES[event.level], event.message);
+    made.prepend(element("time", {}, clock(event.time)));
+    return made;
+  });
+  fill($("#events"), rows);
+}
+
+function showTiles(status) {
+  for (const fault of ["flooding", "air_starvation"]) {
+    const risk = status.forecasts[fault]?.risk;
+    write($(`#tile-${fault} strong`), percent(risk));
+    $(`#tile-${fault} .meter`).style.setProperty("--fill", `${(risk ?? 0) * 100}%`);
+  }
+  const { voltage_v, current_a, stack_temp_c } = status.readings;
+  const powerW = voltage_v == null || current_a == null ? null : voltage_v * current_a;
+  const load = current_a == null ? null : current_a / rig.stack.rated_current_a;
+  const camera = "camera" in status.sensors ? "seen by the camera" : "no camera fitted";
+  tile("power", percent(status.power_ratio), `${figure(powerW, 1, "W")} · a fault is under 80 %`);
+  tile("voltage", figure(voltage_v, 2, "V"), `healthy: ${figure(status.healthy_voltage_v, 2, "V")}`);
+  tile("current", figure(current_a, 2, "A"), `${percent(load)} of rated`);
+  tile("temperature", figure(stack_temp_c, 1, "°C"), camera);
+}
+
+function tile(name, value, detail) {
+  write($(`#tile-${name} strong`), value);
+  write($(`#tile-${name} p`), detail);
+}
+
+function row(tone, text, detail) {
+  const words = element("span", {}, text, detail ? element("small", {}, detail) : "");
+  const made = element("li", {}, words);
+  made.dataset.tone = tone;
+  return made;
+}
+
+function alarmRow(alarm) {
+  const detail = [
+    alarm.active ? "active" : "not active",
+    alarm.acknowledged || "not acknowledged",
+    alarm.shelved_for_s && `shelved for ${duration(alarm.shelved_for_s)}`,
+  ];
+  const tone = alarm.active ? toneOf(alarm) : "quiet";
+  const words = detail.filter((part) => typeof part === "string").join(" · ");
+  const made = row(tone, rig.titles[alarm.name], words);
+  if (!alarm.acknowledged && !rig.read_only) {
+    made.append(element("button", { value: alarm.name }, "Acknowledge"));
+  }
+  return made;
+}
+
+function* equipmentRows(status) {
+  for (const [sensor, trouble] of Object.entries(status.sensors)) {
+    yield row(trouble ? "warning" : "well", SENSORS[sensor], trouble);
+  }
+  for (const [output, tripped] of Object.entries(status.tripped)) {
+    yield row(tripped ? "fault" : "well", `${output}: ${tripped ? "tripped" : "energised"}`);
+  }
+}

@@ -1,0 +1,78 @@
+// The banner that is read from across the room: is the stack well, and if not, what now.
+
+import { $, duration, element, fill, rig, write } from "./dom.js";
+
+const FAULTS = ["flooding", "air_starvation"];
+const WITHOUT_ALARM = {
+  ok: ["well", "The stack is well"],
+  degraded: ["well", "The stack is well"],
+  starting: ["quiet", "Starting up"],
+  idle: ["quiet", "The stack is idle"],
+  blind: ["warning", "No readings from the load"],
+};
+
+export const toneOf = (alarm) => (FAULTS.includes(alarm.name) ? "warning" : "fault");
+
+export function judge(status) {
+  const risk = (alarm) => status.forecasts[alarm.name]?.risk ?? 0;
+  const gravity = (alarm) => (toneOf(alarm) === "fault" ? 2 : risk(alarm));
+  const [first, ...others] = status.alarms
+    .filter((alarm) => alarm.active)
+    .sort((a, b) => gravity(b) - gravity(a));
+  const verdict = first ? alarmed(first, status) : unalarmed(status);
+  const also = others.map((alarm) => `${rig.titles[alarm.name]}. ${alarm.advice}`);
+  const unseen = status.alarms.some((alarm) => !alarm.acknowledged);
+  return { ...verdict, remarks: [...also, ...remarks(status)], unseen };
+}
+
+export function lost(headline, silentS) {
+  const advice =
+    `Nothing new for ${duration(silentS)}. What is shown below is out of date, ` +
+    "and the stack may not be watched. Check the monitor and the network.";
+  return { tone: "lost", headline, advice, remarks: [] };
+}
+
+function alarmed(alarm, status) {
+  const verdict = { tone: toneOf(alarm), headline: rig.titles[alarm.name], advice: alarm.advice };
+  const timeS = status.forecasts[alarm.name]?.time_to_fault_s;
+  if (timeS == null) return verdict;
+  const countdown = timeS < 1 ? ["Fault", "now"] : ["Fault in about", duration(timeS)];
+  return { ...verdict, countdown };
+}
+
+function unalarmed(status) {
+  if (openInterlocks(status).length) {
+    const advice = "Find the cause, then run “pemfc-edge reset” on the monitor.";
+    return { tone: "warning", headline: "The interlock has tripped", advice };
+  }
+  const [tone, headline] = WITHOUT_ALARM[status.health];
+  return { tone, headline, advice: rig.health[status.health] };
+}
+
+function openInterlocks(status) {
+  return Object.keys(rig.roles).filter(
+    (name) => rig.roles[name] === "interlock" && status.tripped[name],
+  );
+}
+
+function* remarks(status) {
+  for (const alarm of status.alarms) {
+    const title = rig.titles[alarm.name];
+    if (!alarm.active && !alarm.acknowledged) yield `Came and went unseen: ${title.toLowerCase()}.`;
+    if (alarm.shelved_for_s) yield `Shelved for ${duration(alarm.shelved_for_s)}: ${title}.`;
+  }
+  if (status.test_mode_for_s) {
+    yield `Test mode for ${duration(status.test_mode_for_s)}: only your limits trip outputs.`;
+  }
+}
+
+export function showVerdict({ tone, headline, advice, remarks, unseen, countdown = ["", ""] }) {
+  $("#verdict").dataset.tone = tone;
+  write($("#headline"), headline);
+  write($("#advice"), advice);
+  fill($("#remarks"), remarks.map((remark) => element("li", {}, remark)));
+  write($("#countdown-label"), countdown[0]);
+  write($("#countdown-value"), countdown[1]);
+  $("#ack-all").hidden = !unseen || rig.read_only;
+  document.title = `${headline} · ${rig.name}`;
+}
