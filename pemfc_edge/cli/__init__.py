@@ -33,7 +33,17 @@ class _Mistake(click.ClickException):
     exit_code = 2
 
 
-class _Commands(click.Group):
+class Reporting(click.Command):
+    """Ends on a user's mistake with its message, exit status 2 and no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise _Mistake(str(error)) from error
+
+
+class _Commands(Reporting, click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
 
@@ -43,12 +53,6 @@ class _Commands(click.Group):
         module = import_module(f"{__name__}.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except UserError as error:
-            raise _Mistake(str(error)) from error
 
 
 @click.group(cls=_Commands)

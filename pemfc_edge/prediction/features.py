@@ -11,11 +11,11 @@ import numpy as np
 
 from pemfc_edge.arrays import Flags, Floats
 from pemfc_edge.config.stack import LoadMode, Stack
-from pemfc_edge.moisture import saturation_hpa
 from pemfc_edge.prediction.memory import Memory
 from pemfc_edge.prediction.reference import TRANSIENTS_S, Comparison, Observation, Reference
 from pemfc_edge.prediction.regime import regime_of
-from pemfc_edge.signals import CURRENT, IDLE_LOAD, NAMES, SIGNALS, VOLTAGE
+from pemfc_edge.signals import CURRENT, IDLE_LOAD, NAMES, OUTLET_TEMP, SIGNALS, STACK_TEMP, VOLTAGE
+from pemfc_edge.thermodynamics import THERMONEUTRAL_V, saturation_hpa
 
 VERSION = 1
 # No healthy stack works at less, so the reference never learns from it.
@@ -64,6 +64,8 @@ _TRENDS = {
     "air_rise": (0.6, (12, 150)),
     "pressure_drop": (0.08, (10, 80, 600)),
     "vapour_gain": (0.8, (30, 200)),
+    "air_resistance": (0.06, (80, 600)),
+    "casing_resistance": (0.06, (80, 600)),
 }
 _TREND_SOURCES = [source for source, (_, spans) in _TRENDS.items() for _ in spans]
 _TREND_S = np.array([span for _, spans in _TRENDS.values() for span in spans], float)
@@ -76,6 +78,7 @@ FEATURES = (*RELATIVE, *NAMES)
 
 _HAS_STACK_TEMP, _HAS_OUTLET_TEMP = map(FEATURES.index, ("has_stack_temp", "has_outlet_temp"))
 _LOW, _HIGH = np.array([(signal.low, signal.high) for signal in SIGNALS]).T
+_THERMAL_S = np.array([90.0, 220.0])
 _DRIVE_AVERAGES_S = np.array([*TRANSIENTS_S, 600])
 
 
@@ -130,7 +133,7 @@ class Features:
             "youth": 300 / (300 + np.minimum(comparison.age_s, 3600)),
             "just_loaded": 60 / (60 + self.memory.since("idle", ~seen.loaded)),
             **_sawtooth(condition, self.memory),
-            **_air_side(steady),
+            **_air_side(steady, self._heat(steady)),
         }
         healthy_v = steady[..., VOLTAGE] * np.exp(-comparison.residual)
         newest_load = raw[..., CURRENT] / self._rated_a
@@ -172,6 +175,12 @@ class Features:
             loaded=loaded,
             credible=loaded & (cell_v > CREDIBLE_CELL_V) & learn,
         )
+
+    def _heat(self, steady: Floats) -> Floats:
+        """The heat given off, for each unit of load, averaged as a light and a heavy stack would."""
+        cell_v, load = self._per_unit(steady)
+        heat = np.repeat((load * (THERMONEUTRAL_V - cell_v))[..., np.newaxis], len(_THERMAL_S), -1)
+        return self.memory.averages("heat", heat, _THERMAL_S)
 
     def _per_unit(self, values: Floats) -> tuple[Floats, Floats]:
         return values[..., VOLTAGE] / self._cells, values[..., CURRENT] / self._rated_a
@@ -224,7 +233,7 @@ def _sawtooth(condition: Floats, memory: Memory) -> dict[str, Floats]:
     }
 
 
-def _air_side(steady: Floats) -> dict[str, Floats | Flags]:
+def _air_side(steady: Floats, heat: Floats) -> dict[str, Floats | Flags]:
     stack_c, inlet_c, inlet_hpa, _, outlet_c, outlet_hpa, *_ = steady.transpose(2, 0, 1)
     # A saturated sensor says only that the true value is unknown.
     temperature_c, rh_pct = steady[..., 1:5:3], steady[..., 3:7:3]
@@ -237,4 +246,8 @@ def _air_side(steady: Floats) -> dict[str, Floats | Flags]:
         "vapour_gain": (vapour_hpa[..., 1] - vapour_hpa[..., 0]) / 100,
     }
     masks = {f"has_{name}": source == source for name, source in sources.items()}
-    return {"inlet_temp": inlet_c, **sources, **masks}
+    # Warming for each unit of heat. A flooded stack warms too, but only by the heat it adds.
+    rise_k = steady[..., [OUTLET_TEMP, STACK_TEMP]] - inlet_c[..., np.newaxis]
+    resistance = np.log(np.maximum(rise_k + 3, 1) / np.maximum(heat + 0.08, 0.01))
+    resistances = {"air_resistance": resistance[..., 0], "casing_resistance": resistance[..., 1]}
+    return {"inlet_temp": inlet_c, **sources, **masks, **resistances}

@@ -59,6 +59,7 @@ def scale_in_place(inputs: Floats, scaling: Floats) -> Floats:
 
 class Model:
     def __init__(self, path: Path) -> None:
+        self.path = path
         try:
             self._open(path)
         # onnxruntime's errors share no base class but Exception.

@@ -3,11 +3,10 @@
 import numpy as np
 
 from pemfc_edge.arrays import Floats
-from pemfc_edge.moisture import saturation_hpa
 from pemfc_edge.simulation.conditions import Conditions
 from pemfc_edge.simulation.design import Design
+from pemfc_edge.thermodynamics import THERMONEUTRAL_V, saturation_hpa
 
-THERMONEUTRAL_V = 1.253
 DRYING_RISE_K = 18
 
 

@@ -28,9 +28,10 @@ class Case:
     interrupted: float = 0
     # Whether the monitor is restarted between trigger and onset.
     restart: bool = False
-    # Put every run on the one rig that this seed draws, and set these properties of its Design.
+    # Put every run on the one rig that this seed draws.
     rig_seed: int | None = None
-    design: tuple[tuple[str, float], ...] = ()
+    # Properties of the Design to draw from these ranges instead of their own.
+    design: tuple[tuple[str, float, float], ...] = ()
 
 
 _FAULTY = Case(FAULTS, time_to_fault_s=(100, 500))
@@ -38,13 +39,13 @@ _ANY_TIME = (0, 10_000)
 # Outside the training ranges: rare, deep purges, a voltage that wanders and heeds the fan, a heavy
 # casing, and a blockage that the pressure sensors hardly feel.
 _ODD_DESIGN = (
-    ("purge_s", 200),
-    ("sawtooth_v", 0.04),
-    ("wander", 0.02),
-    ("fan_effect", 0.12),
-    ("thermal_s", 600),
-    ("casing_s", 180),
-    ("drop_hpa", 0.08),
+    ("purge_s", 180, 220),
+    ("sawtooth_v", 0.035, 0.045),
+    ("wander", 0.018, 0.022),
+    ("fan_effect", 0.1, 0.14),
+    ("thermal_s", 500, 700),
+    ("casing_s", 160, 200),
+    ("drop_hpa", 0.06, 0.1),
 )
 CASES = {
     "flooding": replace(_FAULTY, causes=("flooding",)),

@@ -94,7 +94,7 @@ class Design:
             self.open_circuit_v
             - self.tafel_v * np.log1p(load / self.exchange_load)
             - ohmic_v * load
-            + self.transport_v * np.log1p(-load / self.limiting_load)
+            + self.transport_v * np.log(np.maximum(1 - load / self.limiting_load, 0.02))
             + self.ripple_v * np.sin(self.ripple_rate * load)
         )
         return voltage
@@ -104,7 +104,7 @@ class Design:
         slope: Floats = (
             self.tafel_v / (load + self.exchange_load)
             + self.ohmic_v
-            + self.transport_v / (self.limiting_load - load)
+            + self.transport_v / np.maximum(self.limiting_load - load, 0.05)
             + self.undershoot_v
         )
         return slope

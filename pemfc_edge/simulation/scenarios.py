@@ -62,8 +62,8 @@ def _build(case: Case, runs: int, rng: np.random.Generator) -> tuple[Design, Ins
     one_rig = case.rig_seed is not None
     draw = Draw(np.random.default_rng(case.rig_seed) if one_rig else rng, runs, one_rig)
     design = Design(draw)
-    for name, value in case.design:
-        getattr(design, name)[:] = value
+    for name, low, high in case.design:
+        getattr(design, name)[:] = draw.between(low, high)
     return design, Instruments(design, draw)
 
 

@@ -31,6 +31,37 @@ _HEALTHY = replace(_ANY, causes=(), seconds=6000, eventful=0.9)
 _SAGGING = replace(
     _ANY, causes=("slow_sag",), shapes=("linear",), seconds=8000, trigger_s=(100, 2500)
 )
+# Real stacks at light load often run with the fan all but off: they warm, and dry a little, for
+# half an hour, with a capacitor across them and one temperature at most.
+_BARELY_COOLED = replace(
+    _ANY,
+    profiles=("light", "light", "bursts", "bursts", "ramps", "sweeps"),
+    loads=("cc", "capacitor", "capacitor"),
+    fitted=("all", "electrical", "temperature", "temperature", "temperature"),
+    design=(
+        ("fan_base", 0.02, 0.25),
+        ("fan_per_load", 0, 0.6),
+        ("fan_per_k", 0.02, 0.08),
+        ("fan_from_c", 40, 58),
+        ("fan_step", 0.004, 0.05),
+        ("thermal_s", 25, 130),
+        ("casing_share", 0.8, 1.1),
+        ("warmth_v_per_k", -0.002, 0.001),
+        ("memory_v", -0.12, 0.12),
+    ),
+)
+# Stacks with less in reserve: a knee just past the rating, and a voltage that heeds everything.
+_TEMPERAMENTAL = replace(
+    _ANY,
+    design=(
+        ("limiting_load", 1.3, 2.0),
+        ("membrane_share", 0.3, 0.6),
+        ("fan_effect", -0.08, 0.08),
+        ("wander", 0.003, 0.014),
+        ("warmth_v_per_k", -0.001, 0.002),
+        ("memory_v", -0.05, 0.12),
+    ),
+)
 # Each entry is a case, its runs in one batch, and its batches.
 _MIX = (
     (_ANY, 400, 20),
@@ -38,7 +69,11 @@ _MIX = (
     (replace(_ANY, causes=(), seconds=900), 800, 8),
     (_HEALTHY, 200, 7),
     (replace(_HEALTHY, loads=("cv",)), 200, 1),
-    (_SAGGING, 150, 3),
+    (_SAGGING, 150, 4),
+    (_TEMPERAMENTAL, 400, 2),
+    (replace(_TEMPERAMENTAL, causes=(), seconds=4000, eventful=1), 200, 2),
+    (_BARELY_COOLED, 400, 3),
+    (replace(_BARELY_COOLED, causes=(), seconds=2400), 400, 4),
 )
 
 

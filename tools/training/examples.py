@@ -1,7 +1,7 @@
 """From labelled runs to training examples: the daemon's own features, targets and weights."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,7 @@ RECOVERY_S, RECOVERY_WEIGHT = 90, 2
 _CHUNK = 50_000
 
 
-@dataclass(frozen=True)
-class Examples:
+class Examples(NamedTuple):
     """One row a second, runs end to end. A row with weight stands for the window it closes."""
 
     inputs: Floats

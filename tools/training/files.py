@@ -49,14 +49,14 @@ def verify(network: Network, path: Path, windows: Floats) -> float:
     return difference
 
 
-def load(path: Path) -> tuple[Network, Recipe, Metadata]:
-    metadata, weights = Model(path).metadata, path.with_suffix(".pt")
+def load(model: Model) -> tuple[Network, Recipe, Metadata]:
+    metadata, weights = model.metadata, model.path.with_suffix(".pt")
     try:
         recipe = Recipe(**metadata.provenance["recipe"], inputs=metadata.inputs)
         network = Network(recipe)
         network.load_state_dict(torch.load(weights, weights_only=True))
     except (OSError, KeyError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
         raise UserError(
-            f"Cannot train on from {path}: {weights} must be beside it, as tools/train.py wrote it."
+            f"Cannot train on from {model.path}: it needs {weights}, as tools/train.py wrote it."
         ) from error
     return network, recipe, metadata

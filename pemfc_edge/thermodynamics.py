@@ -1,8 +1,11 @@
-"""Water vapour in air."""
+"""Facts of physics that both the simulator and the features need."""
 
 import numpy as np
 
 from pemfc_edge.arrays import Floats
+
+# What a cell gives less than this, it gives off as heat.
+THERMONEUTRAL_V = 1.253
 
 
 def saturation_hpa(temperature_c: Floats) -> Floats:

@@ -1,0 +1,95 @@
+"""A lab's own model, from its labelled recordings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pemfc_edge.arrays import Flags
+from pemfc_edge.errors import UserError
+from pemfc_edge.evaluation.episodes import AFTERMATH_S
+from pemfc_edge.evaluation.scores import Scores, score
+from pemfc_edge.evaluation.trace import Contender, watch
+from pemfc_edge.evaluation.trial import Trial
+from pemfc_edge.prediction.model import WINDOW_S, Model
+from pemfc_edge.signals import FAULTS
+from tools.training import files
+from tools.training.examples import Examples, build
+from tools.training.pipeline import simulated_examples, train
+from tools.training.recipes import Recipe
+
+HELD_OUT_SHARE = 0.3
+FINE_TUNING_WINDOWS, FINE_TUNING_RATE = 800_000, 1e-3
+SCRATCH_WINDOWS = 1_500_000
+# Fine-tuning rehearses this share of the simulated corpus, so that what the lab never provoked
+# (a hydrogen loss, a failed sensor, another load) is not forgotten.
+REHEARSAL_SHARE = 0.01
+
+
+def split(trials: Sequence[Trial], seed: int) -> tuple[list[Trial], list[Trial]]:
+    """Hold out 30 % of each fault's episodes, each with the healthy time that leads up to it.
+
+    A recording without faults is cut by time instead.
+    """
+    rng = np.random.default_rng(seed)
+    held = [np.zeros(len(trial.values), bool) for trial in trials]
+    pieces: dict[str | None, list[tuple[int, slice]]] = {name: [] for name in FAULTS}
+    for number, trial in enumerate(trials):
+        if not trial.faults:
+            held[number][int((1 - HELD_OUT_SHARE) * len(trial.values)) :] = True
+        start_s = 0
+        for fault, following in zip(trial.faults, [*trial.faults[1:], None], strict=False):
+            end_s = following and min(fault.cured_s + AFTERMATH_S, following.trigger_s)
+            if fault.onset_s is not None:
+                pieces[fault.warning].append((number, slice(start_s, end_s)))
+            start_s = end_s or 0
+    if max(map(len, pieces.values())) < 2:
+        raise UserError(
+            "Training needs at least two labelled episodes of a fault, and ten of each is better. "
+            "Provoke more, and label them with `pemfc-edge label`."
+        )
+    for episodes in pieces.values():
+        for place in rng.permutation(len(episodes))[: round(HELD_OUT_SHARE * len(episodes))]:
+            number, seconds = episodes[place]
+            held[number][seconds] = True
+    pairs = list(zip(trials, held, strict=True))
+    # No training window may reach back into held-out seconds.
+    training = [replace(trial, counted=~_widened(mask)) for trial, mask in pairs if not mask.all()]
+    return training, [replace(trial, counted=mask) for trial, mask in pairs if mask.any()]
+
+
+def _widened(mask: Flags) -> Flags:
+    return np.convolve(mask, np.ones(WINDOW_S))[: len(mask)] > 0
+
+
+def adapt(
+    trials: Sequence[Trial],
+    old: Model,
+    scratch: Recipe | None,
+    out: Path,
+    seed: int,
+    windows: int | None,
+) -> dict[str, Scores]:
+    """Fine-tune the old model, or train a recipe from scratch. Scores the held-out part."""
+    training, held_out = split(trials, seed)
+    provenance = {"data": [trial.name for trial in trials], "seed": seed}
+    batches = [[trial] for trial in training]
+    if scratch is None:
+        network, recipe, metadata = files.load(old)
+        windows = windows or FINE_TUNING_WINDOWS
+        recipe = replace(recipe, windows=windows, learning_rate=FINE_TUNING_RATE)
+        examples = _with_rehearsal(build(batches, recipe, restarts=False), recipe, seed)
+        train(recipe, examples, out, provenance | {"start": old.sha256}, (network, metadata))
+    else:
+        recipe = replace(scratch, windows=windows or min(scratch.windows, SCRATCH_WINDOWS))
+        train(recipe, build(batches, recipe, restarts=False), out, provenance)
+    models = {"old": old, "new": Model(out)}
+    return {name: score(watch(Contender(model), held_out)) for name, model in models.items()}
+
+
+def _with_rehearsal(own: Examples, recipe: Recipe, seed: int) -> Examples:
+    """The lab's examples, repeated until they weigh about as much as the simulated ones."""
+    rehearsal = simulated_examples(recipe, seed, REHEARSAL_SHARE)
+    parts = [rehearsal, *[own] * max(len(rehearsal.inputs) // len(own.inputs), 1)]
+    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
