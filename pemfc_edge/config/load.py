@@ -50,7 +50,7 @@ class Load(Section):
     parity: Literal["none", "even", "odd"] | None = Field(
         default=None, description="The serial parity."
     )
-    stop_bits: Literal[1, 2] | None = Field(default=None, description="The serial stop bits.")
+    stop_bits: int | None = Field(default=None, ge=1, le=2, description="The serial stop bits.")
     xonxoff: bool | None = Field(default=None, description="Software flow control.")
     gap_s: float | None = Field(default=None, ge=0, le=0.4, description="The rest between queries.")
     address: int | None = Field(default=None, ge=0, le=254, description="Frame or Modbus address.")
@@ -71,9 +71,9 @@ class Load(Section):
     @field_validator("model")
     @classmethod
     def _known_model(cls, model: str) -> str:
-        if model not in MODELS:
+        if model.lower() not in MODELS:
             raise ValueError(f"must be one of {', '.join(MODELS)}")
-        return model
+        return model.lower()
 
     @field_validator("port")
     @classmethod

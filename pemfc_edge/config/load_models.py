@@ -11,7 +11,7 @@ class LoadModel:
     protocol: Literal["scpi", "frames", "modbus", "push"] = "scpi"
     baud: int = 9600
     parity: Literal["none", "even", "odd"] = "none"
-    stop_bits: Literal[1, 2] = 1
+    stop_bits: int = 1
     xonxoff: bool = False
     # The rest that the load needs between its reply and the next query.
     gap_s: float = 0.05

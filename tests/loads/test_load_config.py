@@ -51,6 +51,10 @@ def test_a_setting_that_cannot_work_is_refused_with_what_would(settings, words):
         Load(**settings)
 
 
+def test_a_model_may_be_typed_as_on_its_front_panel():
+    assert Load(port="/dev/ttyACM0", model="KEL103").dialect.baud == 115200
+
+
 def test_pushed_values_go_stale_and_come_back():
     now_s = [0.0]
     load = PushedLoad(clock=lambda: now_s[0])
