@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from pemfc_edge.arrays import Floats
 from pemfc_edge.errors import UserError
-from pemfc_edge.prediction import features
+from pemfc_edge.prediction.table import FEATURES, VERSION
 from pemfc_edge.signals import FAULTS
 
 WINDOW_S = 60
 METADATA_KEY = "pemfc_edge"
 INPUT_NAME = "windows"
+UNSEALED = "0" * 64
 MAX_BYTES = 64 * 2**20
 _BATCH = 64
 
@@ -26,18 +27,20 @@ class Metadata(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     format_version: Literal[1] = 1
-    features_version: int = features.VERSION
+    features_version: int = VERSION
     inputs: tuple[str, ...]
     offsets: tuple[float, ...]
     scales: tuple[float, ...]
     horizons_s: tuple[int, ...]
     provenance: dict[str, Any]
+    # SHA-256 of the whole file with UNSEALED in this place. A damaged weight would still run.
+    checksum: str = UNSEALED
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        if self.features_version != features.VERSION:
+        if self.features_version != VERSION:
             raise ValueError(f"it needs version {self.features_version} of the features")
-        if unknown := set(self.inputs) - set(features.FEATURES):
+        if unknown := set(self.inputs) - set(FEATURES):
             raise ValueError(f"it asks for unknown inputs: {', '.join(sorted(unknown))}")
         if not len(self.inputs) == len(self.offsets) == len(self.scales) or 0 in self.scales:
             raise ValueError("its scaling does not match its inputs")
@@ -55,6 +58,12 @@ def scale_in_place(inputs: Floats, scaling: Floats) -> Floats:
     inputs /= scaling[1]
     inputs[inputs != inputs] = 0
     return inputs
+
+
+def seal(content: bytes) -> bytes:
+    """Put the checksum into a model file."""
+    checksum = hashlib.sha256(content).hexdigest()
+    return content.replace(f'"{UNSEALED}"'.encode(), f'"{checksum}"'.encode())
 
 
 class Model:
@@ -80,12 +89,14 @@ class Model:
             raise ValueError("it is an ONNX file, but not a pemfc-edge fault model")
         self.metadata = Metadata.model_validate_json(entries[METADATA_KEY])
         self.horizons_s = self.metadata.horizons_s
-        self._columns = np.array([features.FEATURES.index(name) for name in self.metadata.inputs])
+        self._columns = np.array([FEATURES.index(name) for name in self.metadata.inputs])
         self._scaling = self.metadata.scaling
         trial = self.predict(np.zeros((2, WINDOW_S, len(self.metadata.inputs)), np.float32))
         expected = (2, len(FAULTS), len(self.horizons_s))
         if trial.shape != expected or not ((trial >= 0) & (trial <= 1)).all():
             raise ValueError("it does not give a probability for each fault and horizon")
+        if seal(content.replace(self.metadata.checksum.encode(), UNSEALED.encode())) != content:
+            raise ValueError("it is corrupt: its checksum does not match")
 
     def inputs(self, table: Floats) -> Floats:
         """Pick this model's inputs from the table of features, and scale them."""

@@ -10,11 +10,11 @@ import numpy as np
 from pemfc_edge.arrays import Floats
 from pemfc_edge.config.stack import LoadMode, Stack
 from pemfc_edge.errors import UserError
-from pemfc_edge.prediction import features
-from pemfc_edge.prediction.features import FEATURES, Features, Frame, tells_faults_apart
+from pemfc_edge.prediction.features import Features, Frame
 from pemfc_edge.prediction.memory import Memory
 from pemfc_edge.prediction.model import WINDOW_S, Model
 from pemfc_edge.prediction.reference import Reference
+from pemfc_edge.prediction.table import FEATURES, VERSION, tells_faults_apart
 from pemfc_edge.signals import FAULTS, SIGNALS
 from pemfc_edge.status import Assessment, Forecast
 
@@ -91,7 +91,7 @@ class Predictor:
     def state(self) -> dict[str, Any]:
         return {
             "reference": self._features.reference.dump(),
-            "features_version": features.VERSION,
+            "features_version": VERSION,
             "memory": self._features.memory.dump(),
         }
 
@@ -99,7 +99,7 @@ class Predictor:
         """Raises ValueError, and changes nothing, if the state is damaged."""
         try:
             reference = self._features.reference.loaded(state["reference"])
-            same_features = state["features_version"] == features.VERSION
+            same_features = state["features_version"] == VERSION
             memory = Memory.load(state["memory"]) if same_features else Memory()
         except (KeyError, TypeError, EOFError, BadZipFile) as error:
             raise ValueError(f"the predictor's state is damaged ({error!r})") from error

@@ -1,4 +1,4 @@
-"""Randomised air-cooled, dead-ended stacks. Load is a share of rated current; volts are a cell's."""
+"""Randomised air-cooled, dead-ended stacks. Load is a share of the rating; volts are a cell's."""
 
 import numpy as np
 

@@ -7,6 +7,10 @@ import numpy as np
 from pemfc_edge.arrays import Flags, Floats
 
 
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
 @dataclass(frozen=True)
 class Draw:
     rng: np.random.Generator

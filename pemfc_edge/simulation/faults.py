@@ -9,6 +9,7 @@ from numpy.random import Generator
 from pemfc_edge.recordings.recording import Episode
 from pemfc_edge.signals import FAULT_POWER_RATIO
 from pemfc_edge.simulation.conditions import Conditions
+from pemfc_edge.simulation.draw import log_uniform
 from pemfc_edge.simulation.shapes import SHAPES
 
 FAULT_LOSS = 1 - FAULT_POWER_RATIO
@@ -30,7 +31,7 @@ def _usual_s(rng: Generator) -> float:
 
 
 def _between_s(low: float, high: float) -> Callable[[Generator], float]:
-    return lambda rng: float(np.exp(rng.uniform(np.log(low), np.log(high))))
+    return lambda rng: log_uniform(rng, low, high)
 
 
 CAUSES = {

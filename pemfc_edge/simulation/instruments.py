@@ -78,7 +78,8 @@ def spoil(values: Floats, pulsed: Flags, rng: np.random.Generator) -> None:
         values[start : start + rng.integers(2, 12), STACK_TEMP] = rng.uniform(28, 35)
     if rng.random() < 0.3:
         for channels in _CHANNELS.values():
-            values[np.ix_(rng.random(seconds) < rng.uniform(0, 0.02), channels)] = np.nan
+            dropped = np.flatnonzero(rng.random(seconds) < rng.uniform(0, 0.02))
+            values[dropped[:, np.newaxis], channels] = np.nan
 
 
 def interrupt(values: Floats, rng: np.random.Generator) -> None:

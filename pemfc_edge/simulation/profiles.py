@@ -6,11 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from pemfc_edge.arrays import Floats
+from pemfc_edge.simulation.draw import log_uniform
 
 
 def _knots(rng: Generator, seconds: int, shortest_s: float, longest_s: float) -> Floats:
     spans = rng.uniform(shortest_s, longest_s, int(seconds / shortest_s) + 2)
-    return np.cumsum(spans) - spans[0]
+    return np.cumsum(spans) - float(spans[0])
 
 
 def held(times: Floats, levels: Floats, seconds: int) -> Floats:
@@ -27,13 +28,13 @@ def _light(rng: Generator, seconds: int) -> Floats:
 
 
 def _steps(rng: Generator, seconds: int) -> Floats:
-    dwell_s = np.exp(rng.uniform(np.log(30), np.log(600)))
+    dwell_s = log_uniform(rng, 30, 600)
     times = _knots(rng, seconds, dwell_s / 2, dwell_s * 2)
     return held(times, rng.uniform(0.25, 1.05, len(times)), seconds)
 
 
 def _phase(rng: Generator, seconds: int) -> Floats:
-    return np.arange(seconds) / np.exp(rng.uniform(np.log(20), np.log(300))) + rng.random()
+    return np.arange(seconds) / log_uniform(rng, 20, 300) + rng.random()
 
 
 def _square(rng: Generator, seconds: int) -> Floats:
@@ -47,7 +48,7 @@ def _sine(rng: Generator, seconds: int) -> Floats:
 
 
 def _ramps(rng: Generator, seconds: int) -> Floats:
-    span_s = np.exp(rng.uniform(np.log(8), np.log(400)))
+    span_s = log_uniform(rng, 8, 400)
     times = _knots(rng, seconds, span_s / 2, span_s * 1.5)
     low = rng.uniform(0.05, 0.6)
     return np.interp(np.arange(seconds), times, rng.uniform(low, 1.05, len(times)))
@@ -55,7 +56,7 @@ def _ramps(rng: Generator, seconds: int) -> Floats:
 
 def _bursts(rng: Generator, seconds: int) -> Floats:
     """A vehicle that accelerates and coasts."""
-    span_s = np.exp(rng.uniform(np.log(10), np.log(150)))
+    span_s = log_uniform(rng, 10, 150)
     times = _knots(rng, seconds, span_s / 2, span_s * 1.5)
     pulls = rng.uniform(0.5, 1, len(times)) * rng.uniform(0.3, 1.1)
     coasting = np.arange(len(times)) % 2 == 1
@@ -72,7 +73,7 @@ def _walk(rng: Generator, seconds: int) -> Floats:
 def sweep(rng: Generator) -> Floats:
     """A polarisation curve, to as much as 120 % of rated current."""
     top = 1.2 if rng.random() < 0.7 else rng.uniform(0.8, 1.2)
-    steps = round(np.exp(rng.uniform(np.log(6), np.log(120))))
+    steps = round(log_uniform(rng, 6, 120))
     up = np.repeat(np.linspace(0.02, top, steps), max(round(rng.uniform(150, 700) / steps), 1))
     return np.concatenate([up, up[::-1]]) if rng.random() < 0.6 else up
 

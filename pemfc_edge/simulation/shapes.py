@@ -24,12 +24,14 @@ def _knee(progress: Floats, rng: Generator) -> Floats:
     """A creep while the diffusion layer fills, then a fall as channels plug."""
     delay, creep = rng.uniform(0.2, 0.65), rng.uniform(0, 0.25)
     fall = (np.maximum(progress - delay, 0) / (1 - delay)) ** rng.uniform(1, 2)
-    return creep * progress + (1 - creep) * fall
+    grown: Floats = creep * progress + (1 - creep) * fall
+    return grown
 
 
 def _exponential(progress: Floats, rng: Generator) -> Floats:
     rate = rng.uniform(-1.5, 4.5)
-    return np.expm1(rate * np.minimum(progress, 5)) / np.expm1(rate)
+    grown: Floats = np.expm1(rate * np.minimum(progress, 5)) / np.expm1(rate)
+    return grown
 
 
 def _droplets(progress: Floats, rng: Generator) -> Floats:

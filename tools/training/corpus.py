@@ -63,7 +63,7 @@ _TEMPERAMENTAL = replace(
     ),
 )
 # Each entry is a case, its runs in one batch, and its batches.
-_MIX = (
+MIX = (
     (_ANY, 400, 20),
     (replace(_ANY, loads=("cv",)), 400, 3),
     (replace(_ANY, causes=(), seconds=900), 800, 8),
@@ -79,7 +79,7 @@ _MIX = (
 
 def many_stacks(seed: int, share: float) -> Iterator[list[Run]]:
     """About 9,500 rig-hours when `share` is 1, in batches of equal length and one load regime."""
-    batches = [(case, runs) for case, runs, count in _MIX for _ in range(round(count * share) or 1)]
+    batches = [(case, runs) for case, runs, count in MIX for _ in range(round(count * share) or 1)]
     for number, (case, runs) in enumerate(batches):
         yield simulate(case, max(int(runs * min(20 * share, 1)), 2), _seed(seed, number))
 

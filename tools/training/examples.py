@@ -7,8 +7,9 @@ import numpy as np
 
 from pemfc_edge.arrays import Flags, Floats
 from pemfc_edge.evaluation.trial import Trial
-from pemfc_edge.prediction.features import FEATURES, Features, tells_faults_apart
+from pemfc_edge.prediction.features import Features
 from pemfc_edge.prediction.model import WINDOW_S
+from pemfc_edge.prediction.table import FEATURES, tells_faults_apart
 from pemfc_edge.signals import FAULTS, NAMES
 from tools.training.recipes import Recipe
 

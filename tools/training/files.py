@@ -11,7 +11,15 @@ import torch
 
 from pemfc_edge.arrays import Floats
 from pemfc_edge.errors import UserError
-from pemfc_edge.prediction.model import INPUT_NAME, METADATA_KEY, WINDOW_S, Metadata, Model
+from pemfc_edge.prediction.model import (
+    INPUT_NAME,
+    METADATA_KEY,
+    UNSEALED,
+    WINDOW_S,
+    Metadata,
+    Model,
+    seal,
+)
 from tools.training.network import Network
 from tools.training.recipes import Recipe
 
@@ -34,8 +42,9 @@ def save(network: Network, metadata: Metadata, path: Path) -> None:
             dynamo=False,
         )
     model = onnx.load_from_string(exported.getvalue())
-    onnx.helper.set_model_props(model, {METADATA_KEY: metadata.model_dump_json()})
-    onnx.save(model, path)
+    unsealed = metadata.model_copy(update={"checksum": UNSEALED})
+    onnx.helper.set_model_props(model, {METADATA_KEY: unsealed.model_dump_json()})
+    path.write_bytes(seal(model.SerializeToString()))
     torch.save(network.state_dict(), path.with_suffix(".pt"))
 
 

@@ -64,7 +64,8 @@ class _Lessons:
 
     def _any_row(self, stretches: Indices) -> Indices:
         places = self._stretches[stretches] + self._rng.integers(STRETCH_S, size=stretches.shape)
-        return self._rows[np.minimum(places, len(self._rows) - 1)]
+        rows: Indices = self._rows[np.minimum(places, len(self._rows) - 1)]
+        return rows
 
 
 def fit(

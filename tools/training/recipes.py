@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pemfc_edge.prediction.features import RELATIVE
+from pemfc_edge.prediction.table import RELATIVE
 from pemfc_edge.signals import NAMES
 
 
