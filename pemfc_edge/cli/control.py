@@ -124,8 +124,8 @@ def _measurements(now: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         text = "no prediction"
         if forecast := now["forecasts"].get(fault):
             text = f"{forecast['risk']:.0%}"
-            if forecast["time_to_fault_s"] is not None:
-                text += f", fault in about {forecast['time_to_fault_s']:.0f} s"
+            if (time_s := forecast["time_to_fault_s"]) is not None:
+                text += f", fault in about {time_s:.0f} s" if time_s else ", fault now"
         yield f"{fault.replace('_', ' ').capitalize()} risk", text
     if now["power_ratio"] is not None:
         yield "Power", f"{now['power_ratio']:.0%} of healthy"
@@ -142,7 +142,8 @@ def _measurements(now: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 def _describe(alarm: Mapping[str, Any]) -> str:
     words = [f"ACTIVE for {_span(alarm['age_s'])}" if alarm["active"] else "not active"]
     if not alarm["acknowledged"]:
-        words.append("unacknowledged" if alarm["active"] else f"raised {_span(alarm['age_s'])} ago")
+        ago = "" if alarm["active"] else f" since it was raised {_span(alarm['age_s'])} ago"
+        words.append(f"unacknowledged{ago}")
     if alarm["shelved_for_s"]:
         words.append(f"shelved for {_span(alarm['shelved_for_s'])} more")
     return f"{alarm['name']}: {', '.join(words)}"
