@@ -81,7 +81,7 @@ class AlarmStage:
             conditions=self.memory.conditions, board=board, doubt_s=self.memory.doubt_s
         )
         for condition in self.memory.conditions.by_alarm.values():
-            condition.good_s = 0
+            condition.good_s = condition.bad_s = 0
         # If nobody knows how long a protection has been off, it has been off for long enough.
         self.pending += board.pass_time(round(gap_s)) if gap_s < inf else board.end_suspensions()
         self.pending += [events.alarm_kept(alarm) for alarm in self._alarms() if alarm.active]

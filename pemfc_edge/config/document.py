@@ -58,9 +58,10 @@ def read_document(path: Path) -> dict[Any, Any]:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise UserError(
-            f"Cannot read the config {path}: {error.strerror}. Name one with --config."
-        ) from error
+        cure = "Name one with --config"
+        if isinstance(error, PermissionError):
+            cure = "Join the service's group (sudo adduser $USER pemfc-edge) and log in again"
+        raise UserError(f"Cannot read the config {path}: {error.strerror}. {cure}.") from error
     if len(raw) > MAX_BYTES:
         raise UserError(f"{path} is over {MAX_BYTES // 1024} kB, too large for a config.")
     try:

@@ -43,7 +43,6 @@ def open_daemon(
     monitor = Monitor(Model(config.model.path), config.settings)
     with ExitStack() as parts:
         parts.enter_context(state.owning(config.state_dir))
-        loss = state.recover(monitor, config.state_dir, state.Moment.now())
         relays = Relays(config.outputs, chips)
         parts.callback(relays.close)
         plant = open_plant(config)
@@ -66,7 +65,8 @@ def open_daemon(
         daemon.attach(server)
         parts.callback(saver.close)
         daemon.report(_started(config, monitor, server.url, daemon.desk.simulated))
-        if loss:
+        # Last, so that a start that fails cannot set a damaged state aside without saying so.
+        if loss := state.recover(monitor, config.state_dir, state.Moment.now()):
             daemon.report(loss)
         try:
             yield daemon
