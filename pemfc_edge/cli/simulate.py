@@ -31,7 +31,8 @@ def simulate(out: Path, cases: tuple[str, ...], runs: int, seed: int) -> None:
     from pemfc_edge.simulation.cases import CASES
     from pemfc_edge.simulation.faults import CAUSES
 
-    hours = runs * sum(CASES[check_case(case)].seconds for case in cases) / 3600
+    cases = tuple(map(check_case, cases))
+    hours = runs * sum(CASES[case].seconds for case in cases) / 3600
     if hours > MAX_HOURS:
         raise UserError(f"That is {hours:.0f} h, and the limit is {MAX_HOURS} h. Lower --runs.")
     try:

@@ -56,8 +56,8 @@ class Features:
         raw = np.where((values >= _LOW) & (values <= _HIGH), values, np.nan)
         recent = self.memory.windows("readings", raw, 5)
         steady = _despike(recent)
-        seen = self._observe(steady, recent, learn)
-        comparison = self.reference.step(seen, self.regime)
+        seen = self._observe(steady, recent)
+        comparison = self.reference.step(seen, self.regime, frozen=not learn)
         condition = np.where(seen.loaded, comparison.condition, np.nan)
         sources = {
             "loaded": seen.loaded,
@@ -92,9 +92,10 @@ class Features:
         allowance = np.minimum(START_UP_ALLOWANCE * comparison.unsettled, shortfall)
         ratio = self.regime.power_ratio(seen.response, comparison.residual + allowance)
         # Even the generic curve can tell a collapse.
-        return np.where((comparison.doubt < MAX_DOUBT) | (ratio < 0.5), ratio, np.nan)
+        known = (comparison.doubt < MAX_DOUBT) | (ratio < 0.5) | ~seen.credible
+        return np.where(known, ratio, np.nan)
 
-    def _observe(self, steady: Floats, recent: Floats, learn: bool) -> Observation:
+    def _observe(self, steady: Floats, recent: Floats) -> Observation:
         cell_v, load = self._per_unit(steady)
         loaded = (load >= IDLE_LOAD) & (cell_v == cell_v)
         drive, response = self.regime.drive_and_response(cell_v, load)
@@ -112,7 +113,7 @@ class Features:
             usual_drive=averages[..., -1],
             jitter=np.fmax(jitter, 0),
             loaded=loaded,
-            credible=loaded & (cell_v > CREDIBLE_CELL_V) & learn,
+            credible=loaded & (cell_v > CREDIBLE_CELL_V),
         )
 
     def _per_unit(self, values: Floats) -> tuple[Floats, Floats]:

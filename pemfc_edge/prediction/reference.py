@@ -29,7 +29,7 @@ _BUMPS = np.array([0.3, 0.6, 0.9, 1.15])
 _LEVEL, _OHMIC, _HEALTHY, _CONDITION, _SLOPE = 0, 2, slice(-2), -2, -1
 _SPREAD = np.array([0.12, 0.025, 0.1, 0.05, *[0.012] * 4, 0.06, 0.035, 0.012, 0, 0])
 _PRIOR_COVARIANCE = np.diag(_SPREAD**2)
-_FIRST_LOOK_S = 12
+_FIRST_LOOK_S, _USABLE_S = 12, 120
 _FORGETTING_S = 3e6
 _CONDITION_VARIANCE = 0.0015**2
 _SLOPE_VARIANCE = 0.0008**2
@@ -49,7 +49,7 @@ class Observation(NamedTuple):
     usual_drive: Floats
     jitter: Floats  # how far V and I moved around this sample; they may not be of the same moment
     loaded: Flags
-    credible: Flags  # whether to learn from it
+    credible: Flags  # whether a working stack could have given it
 
 
 class Comparison(NamedTuple):
@@ -101,21 +101,27 @@ class Reference:
         self.settled_drive[:] = 0
         self.covariance[:, _CONDITION, _CONDITION] += 0.1**2
 
-    def step(self, seen: Observation, regime: Regime) -> Comparison:
+    def step(self, seen: Observation, regime: Regime, frozen: bool) -> Comparison:
+        """A frozen reference still tracks the condition. One too young to be of use learns on."""
         basis = _basis(seen)
         response = np.where(seen.loaded, seen.response, 0)
         noise = _NOISE_VARIANCE + seen.jitter**2
         states = np.empty(basis.shape)
         level, doubt, settled, commissioned = np.empty((4, *response.shape))
         age_s = self.age_s + np.cumsum(seen.credible, axis=0)
+        learning = seen.credible
+        if frozen:
+            learning = learning & (age_s <= _USABLE_S)
+            age_s = self.age_s + np.cumsum(learning, axis=0)
         # A young reference rises quickly, since a stack starts low.
-        rise_rate = seen.credible / np.minimum(100 + age_s / 4, 2000)
+        rise_rate = learning / np.minimum(100 + age_s / 4, 2000)
         newborn = age_s < _FIRST_LOOK_S
         drive = np.where(seen.loaded, seen.drive, 0)
         for t, credible in enumerate(seen.credible):
-            doubt[t] = self._filter(basis[t], response[t], noise[t], credible)
-            self._adopt_slope(drive[t] - basis[t, :, _SLOPE], credible)
-            self._follow(drive[t], rise_rate[t], credible, regime)
+            held = ~learning[t] if frozen else None
+            doubt[t] = self._filter(basis[t], response[t], noise[t], credible, held)
+            self._adopt_slope(drive[t] - basis[t, :, _SLOPE], learning[t])
+            self._follow(drive[t], rise_rate[t], learning[t], regime)
             self.level = np.where(newborn[t], self.state[:, _CONDITION], self.level)
             self.commissioned_level = np.where(
                 age_s[t] <= COMMISSIONING_S, self.level, self.commissioned_level
@@ -140,8 +146,10 @@ class Reference:
             drift=np.where(age_s > COMMISSIONING_S, level - commissioned, np.nan),
         )
 
-    def _filter(self, basis: Floats, response: Floats, noise: Floats, credible: Flags) -> Floats:
-        """One Kalman step. Gives the variance of the predicted response."""
+    def _filter(
+        self, basis: Floats, response: Floats, noise: Floats, credible: Flags, held: Flags | None
+    ) -> Floats:
+        """One Kalman step. Gives the variance of the predicted response. A held curve stays put."""
         covariance = self.covariance
         covariance *= 1 - 1 / _FORGETTING_S
         covariance += _PROCESS_NOISE
@@ -156,22 +164,26 @@ class Reference:
         covariance[:, _CONDITION, _CONDITION] += jump
         cross[:, _CONDITION] += jump
         weight = credible / (variance + noise + jump)
-        self.state += cross * (weight * surprise)[:, np.newaxis]
+        correction = cross * (weight * surprise)[:, np.newaxis]
         cross *= np.sqrt(weight)[:, np.newaxis]
-        covariance -= cross[:, :, np.newaxis] * cross[:, np.newaxis]
+        learned = cross[:, :, np.newaxis] * cross[:, np.newaxis]
+        if held is not None:
+            correction[held, _HEALTHY] = learned[held, _HEALTHY, _HEALTHY] = 0
+        self.state += correction
+        covariance -= learned
         return variance
 
-    def _adopt_slope(self, usual_drive: Floats, credible: Flags) -> None:
+    def _adopt_slope(self, usual_drive: Floats, learning: Flags) -> None:
         """Tilt the curve about the usual load, where it therefore stays as it is."""
-        tilt = self.state[:, _SLOPE] * credible / _SLOPE_ADOPTION_S
+        tilt = self.state[:, _SLOPE] * learning / _SLOPE_ADOPTION_S
         self.state[:, _SLOPE] -= tilt
         self.state[:, _OHMIC] += tilt
         self.state[:, _LEVEL] -= tilt * usual_drive
 
-    def _follow(self, drive: Floats, rise_rate: Floats, credible: Flags, regime: Regime) -> None:
+    def _follow(self, drive: Floats, rise_rate: Floats, learning: Flags, regime: Regime) -> None:
         settling = np.maximum(drive - self.settled_drive, 0) / SETTLING_S
         self.settled_drive += settling - (drive == 0) * self.settled_drive / REST_S
-        fall = (AGEING_PER_S * regime.response_per_power + SETTLING * settling) * credible
+        fall = (AGEING_PER_S * regime.response_per_power + SETTLING * settling) * learning
         gap = self.state[:, _CONDITION] - self.level
         self.level += np.where(gap > 0, gap * rise_rate, np.maximum(gap / 20, -fall))
 
