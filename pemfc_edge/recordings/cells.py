@@ -75,7 +75,10 @@ def to_numbers(cells: "pd.Series[str]", decimal: str, suffix: str) -> Floats:
 
 
 def _number(cell: str, decimal: str, suffix: str) -> float:
-    match = _NUMBER[decimal].fullmatch(cell)
+    if not (match := _NUMBER[decimal].fullmatch(cell)):
+        # A workbook mixes text with numbers, and the other mark can then mean only one thing.
+        decimal = "," if decimal == "." else "."
+        match = _NUMBER[decimal].fullmatch(cell)
     if match and match["unit"] in (None, suffix):
         return float(re.sub(rf"[^\deE+{decimal}-]", "", match["number"]).replace(",", "."))
     return np.nan if is_nothing(cell) else np.inf

@@ -13,6 +13,8 @@ _POSSIBLE = {"°C": (-60.0, 200.0), "hPa": (300.0, 11_000.0), "%": (0.0, 110.0)}
 # A pressure without a unit is believed only if it looks like the atmosphere in hPa.
 _ATMOSPHERIC_HPA = (800.0, 1100.0)
 _CELL_V = (0.25, 1.3)
+# In volts or amperes: how far under zero an instrument may read with nothing connected.
+_OFFSET = 0.05
 _MOST_LOAD = 3.0
 
 
@@ -52,9 +54,9 @@ def screen(values: Floats, signal: Signal, choice: Choice) -> tuple[Floats, list
 
 
 def _check_sign(values: Floats, signal: Signal, choice: Choice) -> None:
-    """Potentiostats count a fuel cell's current as negative. An offset at no load is smaller."""
+    """Potentiostats count a fuel cell's current as negative."""
     low, high = np.percentile(values, [5, 95])
-    if low < 0 and -low > 5 * abs(high):
+    if -low > max(5 * high, _OFFSET):
         unit = f"-{choice.unit.name if choice.unit else signal.unit}"
         raise UserError(
             f"{signal.name} in {choice} is negative, down to {low:.4g} {signal.unit}. If the "

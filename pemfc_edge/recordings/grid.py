@@ -15,8 +15,10 @@ def slots(elapsed: Floats) -> Indices:
     # The first sample has jitter too, so go by the beat of them all, if they keep one.
     beat = np.exp(2j * np.pi * elapsed[:3600]).mean()
     phase = np.angle(beat) / (2 * np.pi) if step > 0.75 and abs(beat) > 0.1 else 0.0
-    seconds = np.floor(elapsed - phase + (0.5 if step > 0.75 else step / 2)).astype(np.intp)
-    return seconds - seconds[0]
+    seconds: Indices = np.floor(elapsed - phase + (0.5 if step > 0.75 else step / 2)).astype(
+        np.intp
+    )
+    return seconds - int(seconds[0])
 
 
 def fill(column: Floats, values: Floats, elapsed: Floats, seconds: Indices) -> None:

@@ -63,7 +63,7 @@ def label(
             f"Only {healthy.sum()} s of the recording are healthy and under load; the healthy "
             f"power needs {LEAST_HEALTHY_S} s. Record a few minutes before provoking a fault."
         )
-    anchors_s = [episode.trigger_s for episode in episodes] or [seconds // 2]
+    anchors_s = [episode.trigger_s for episode in episodes] or [0]
     if mode == "cv":
         sag = 1 - voltage_v / np.median(voltage_v[healthy])
         load = np.median(load[healthy]) + sag / _VOLTAGE_SLOPE

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings import cells
@@ -48,8 +48,9 @@ class Layout:
 
 
 def split(line: str, delimiter: str) -> Row:
-    text = line.strip(" \n") if delimiter == " " else line
-    row = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+    if delimiter == " ":  # a unit in brackets stays with its name
+        line = re.sub(r"(?<=\w) +(?=[(\[])", "", line.strip(" \n#"))
+    row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cells.tidy(cell) for cell in row]
 
 
@@ -66,11 +67,11 @@ def find_layout(lines: Sequence[str]) -> Layout:
     data = [row for row in rows[first : first + 5] + spread if _is_data(row, numeric)]
     decimal = _decimal([row[at] for row in data for at in numeric if at < len(row)])
     names, units = _names_and_units(header)
-    width = _width(names, data, first + 1)
-    by_column = zip_longest(range(width), names, units, *data, fillvalue="")
+    width = _width(names, data, first + 1, delimiter)
+    by_column = islice(zip_longest(names, units, *data, fillvalue=""), width)
     columns = tuple(
         _column(position, name, unit, samples, decimal)
-        for position, (_, name, unit, *samples) in zip(range(width), by_column, strict=False)
+        for position, (name, unit, *samples) in enumerate(by_column)
     )
     return Layout(delimiter, decimal, header, body_line, columns)
 
@@ -162,14 +163,15 @@ def _decimal(numbers: Sequence[str]) -> str:
     return cells.decimal_mark(numbers) or ("," if only_commas else ".")
 
 
-def _width(names: Row, data: Sequence[Row], line: int) -> int:
+def _width(names: Row, data: Sequence[Row], line: int, delimiter: str) -> int:
     widths = sorted(max(at for at, cell in enumerate(row, 1) if cell) for row in data)
     usual = widths[len(widths) // 2]
-    if names and usual > len(names):
+    # Between spaces a cell cannot be empty, and a name of two words looks like two names.
+    if names and (usual > len(names) or (delimiter == " " and usual < len(names))):
         raise UserError(
             f"the rows from line {line} have {usual} cells but the header has {len(names)}, so "
-            "the columns cannot be told apart. Give each a name, and if commas are both the "
-            "separator and the decimal mark, save the file with semicolons."
+            "the columns cannot be told apart. Give each a name. If the separator also occurs "
+            "within cells or names, save the file with semicolons."
         )
     return len(names) or usual
 

@@ -70,7 +70,7 @@ def _air(quantity: str, port: str) -> tuple[_Name, ...]:
 
 # For each role, from the likeliest kind of name to the least.
 _NAMES: dict[str, tuple[_Name, ...]] = {
-    TIME: (_Name(f"{_TIME}|elapsed", _ELAPSED), _Name("t|seconds|secs?|millis|date|datum")),
+    TIME: (_Name(f"{_TIME}|elapsed", _ELAPSED), _Name("t|seconds|secs?|millis|xvalue|date|datum")),
     DATE: (_Name("date|datum|day"),),
     "voltage_v": _electrical(_VOLTAGE),
     "current_a": _electrical(_CURRENT),

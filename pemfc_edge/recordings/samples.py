@@ -1,5 +1,6 @@
 """Collects the chosen columns of a table as numbers, one entry for each row that has a time."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -34,7 +35,8 @@ def collect(table: Table, chosen: Mapping[str, Choice]) -> Samples:
         if role in (DATE, *TEXTS) or (role == TIME and column.holds_stamps)
     ]
     numbers = [column for column in columns.values() if column not in texts]
-    parts: dict[str, list[Floats]] = {}
+    # These grow in place, where joining blocks at the end would take twice the memory.
+    grown: dict[str, bytearray] = defaultdict(bytearray)
     written: dict[str, dict[int, str]] = {role: {} for role in TEXTS}
     rows = 0
     for block in table.blocks(numbers, texts):
@@ -44,15 +46,17 @@ def collect(table: Table, chosen: Mapping[str, Choice]) -> Samples:
             _refuse_if_too_long(times[timed], chosen[TIME], table.estimated_rows)
         rows += len(block)
         block = block[timed]
-        found = {_LINE: block.index.to_numpy(), TIME: times[timed]}
+        found = {_LINE: block.index.to_numpy(float), TIME: times[timed]}
         found |= {role: table.to_numbers(block, columns[role]) for role in NAMES if role in chosen}
         found |= {role: _flags(block, chosen[role]) for role in FLAGS if role in chosen}
         for role, values in found.items():
-            parts.setdefault(role, []).append(values)
+            grown[role] += values.tobytes()
         for role in written.keys() & chosen.keys():
             filled = block[columns[role].position].dropna()
             written[role].update(zip(filled.index, filled, strict=True))
-    joined = {role: np.concatenate(parts.pop(role)) for role in list(parts)}
+    joined = {role: np.frombuffer(buffer) for role, buffer in grown.items()}
+    if chosen[TIME].column.holds_stamps:
+        joined[TIME] = joined[TIME].reshape(-1, 2)
     lines = joined.pop(_LINE).astype(np.intp)
     if 2 * len(lines) <= rows or not rows:
         example = next(iter(chosen[TIME].column.samples), "")
@@ -77,7 +81,7 @@ def _times(table: Table, block: pd.DataFrame, chosen: Mapping[str, Choice], rows
     else:
         times = cells.to_numbers(written, column.decimal, column.suffix)
         unreadable = ~np.isfinite(times)
-    table.skip("Rows skipped for having no time", written[unreadable].fillna(""))
+    table.skip("Rows skipped for having no time", written[unreadable].astype(str).fillna(""))
     times[unreadable] = np.nan
     return times
 

@@ -60,7 +60,7 @@ def _workbook(path: Path, zipped: bool) -> Source:
         _check_size(path, size, MAX_WORKBOOK_BYTES, "Save it as CSV")
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     except (CalamineError, zipfile.BadZipFile, ValueError) as error:
         raise UserError(

@@ -9,11 +9,12 @@ import pandas as pd
 from dateutil import parser
 
 from pemfc_edge.arrays import Floats
+from pemfc_edge.recordings.cells import is_stamp
 
 DAY_S = 86_400
 _ISO = re.compile(r"\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d:?\d\d(\.\d+)?(Z|[-+][\d:]+)?")
 _STAMP = re.compile(
-    r"(?P<before>.*?[ T_:-])??(?P<first>\d+):(?P<second>\d\d)(?::(?P<third>\d\d?))?"
+    r"(?P<before>.*?[ T_:-])??(?P<first>\d{1,6}):(?P<second>\d\d)(?::(?P<third>\d\d?))?"
     r"(?:[.,:](?P<fraction>\d+))?\s*(?:(?P<half>[ap])\.?m\.?)?"
     r"\s*(?P<zone>(?:Z|UTC|GMT)?[-+]\d\d(?::?\d\d)?|Z|UTC|GMT)?(?P<after>\s.*)?",
     re.IGNORECASE,
@@ -43,8 +44,9 @@ def zone_of(stamp: str) -> tzinfo | None:
 
 def _parse(text: str) -> tuple[float, float]:
     if not (match := _STAMP.fullmatch(text[:80])):
-        return _UNREADABLE
-    date = f"{match['before'] or ''}{match['after'] or ''}".strip(" T_:,-")
+        # Spreadsheets write midnight as the date alone.
+        return _midnights(text) if is_stamp(text) else _UNREADABLE
+    date = (match["before"] or "").rstrip(" T_:,-") + (match["after"] or "")
     hours, minutes, seconds = int(match["first"]), int(match["second"]), int(match["third"] or 0)
     if not date and not match["third"]:
         if not match["fraction"]:

@@ -18,6 +18,8 @@ from pemfc_edge.recordings.units import parse_unit
 
 MAX_ROWS = 20_000_000
 MAX_LINE_CHARACTERS = 100_000
+# The commonest ways to say so, which then need not take the slow path through `cells`.
+_NO_READING = ["", "NaN", "nan", "NAN", "NA", "N/A"]
 _HEAD_LINES = 1000
 _HEAD_CHARACTERS = 300_000
 _BLOCK_CHARACTERS = 2_000_000
@@ -116,18 +118,22 @@ class Table:
                 decimal="." if layout.delimiter == "," else layout.decimal,
                 usecols=[*(column.position for column in (*numbers, *texts)), beyond],
                 dtype={str(column.position): str for column in texts},
+                # In a column of text, "None" is a word like any other.
+                keep_default_na=False,
+                na_values={str(beyond): [""]}
+                | {str(column.position): [""] for column in texts}
+                | {str(column.position): _NO_READING for column in numbers},
                 index_col=False,
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
-                float_precision="round_trip",  # so that a replay matches the rig to the bit
             ).rename(columns=int)
         except pd.errors.ParserError as error:
             raise UserError(
                 f"a quotation mark after line {first_line - 1} is never closed. Remove it."
             ) from error
         block.index += first_line
-        surplus = block.pop(beyond)
+        surplus = block[beyond]
         self.skip("Rows skipped for having too many cells", surplus.dropna())
         block = block[surplus.isna()].dropna(how="all")
         return block.drop(self._repeated_headers(block, numbers))

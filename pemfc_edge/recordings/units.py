@@ -12,7 +12,7 @@ ATMOSPHERE_HPA = 1013.25
 # Our unit: {pint's name: spellings}. Letter case says nothing here: "MV" is never megavolts.
 # U+FFFD is what the degree or micro sign of a Latin-1 file reads as.
 _SPELLINGS = {
-    "V": {"V": "v|volts?|vdc", "mV": "mv|millivolts?"},
+    "V": {"V": "v|volts?|vdc|vvs.*", "mV": "mv|millivolts?"},
     "A": {"A": "a|amps?|amperes?|adc", "mA": "ma|milliamps?", "uA": "[uµμ\ufffd]a", "kA": "ka"},
     "°C": {
         "°C": "(°|º|o|\ufffd|deg(rees?)?)?c(elsius)?|℃",

@@ -1,0 +1,13 @@
+import numpy as np
+
+from pemfc_edge.signals import NAMES
+
+
+def assert_holds(recording, frame):
+    """The recording has the frame's signals, row for row, and no others."""
+    expected = frame.reindex(columns=list(NAMES)).to_numpy(float)
+    np.testing.assert_allclose(recording.values, expected, rtol=1e-9)
+
+
+def noted(recording, text):
+    return any(text in note for note in recording.notes)

@@ -1,0 +1,192 @@
+"""However a table was saved, it reads as the clean one does."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlwt
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from pemfc_edge.errors import UserError
+from pemfc_edge.recordings import source, table
+from pemfc_edge.recordings.reader import read_recording
+from tests.recordings.expect import assert_holds, noted
+
+LAB = ["Time (s)", "T_stack (°C)", "P air in (hPa)", "Utot (V)", "I (A)"]
+NAMES, UNITS = "Time,Stack temp,Inlet pressure,Voltage,Current\n", "s,°C,hPa,V,A\n"
+
+
+def csv(frame, header=LAB, **options):
+    return frame.to_csv(index=False, header=header, **options)
+
+
+def body(frame):
+    return csv(frame, header=False)
+
+
+def insert(text, at, line):
+    lines = text.splitlines(keepends=True)
+    return "".join([*lines[:at], line, *lines[at:]])
+
+
+FORMS = {
+    "tabs": lambda f: csv(f, sep="\t"),
+    "bars": lambda f: csv(f, sep="|"),
+    "aligned with spaces": lambda f: f.to_string(index=False) + "\n",
+    "spaces before units": lambda f: (
+        "# t (s) Tstack (C) Pin (hPa) U (V) I (A)\n" + body(f).replace(",", " ")
+    ),
+    "a line after the header": lambda f: insert(csv(f, sep="\t"), 1, "End Comments\n"),
+    "indented, as a potentiostat does": lambda f: (
+        "TAG\tCHRONO\nTSTEP\tQUANT\t6.0E+001\tTime (s)\nCURVE\tTABLE\n"
+        "\tPt\tT\tTemp\tPin\tVf\tIm\n\t#\ts\tdeg C\thPa\tV vs. Ref.\tA\n"
+        + re.sub("(?m)^(?=.)", "\t", f.to_csv(sep="\t", header=False))
+    ),
+    "semicolons": lambda f: csv(f, sep=";"),
+    "decimal commas": lambda f: csv(f, sep=";", decimal=","),
+    "three decimal commas": lambda f: csv(f, sep=";", decimal=",", float_format="%.3f"),
+    "quoted decimal commas": lambda f: csv(f, decimal=","),
+    "thousands": lambda f: csv(
+        f.assign(inlet_pressure_hpa=f.inlet_pressure_hpa.map("{:,}".format))
+    ),
+    "exponents": lambda f: csv(f, float_format="%+.6E"),
+    "all quoted": lambda f: csv(f, quoting=1),
+    "bom": lambda f: csv(f).encode("utf-8-sig"),
+    "latin-1": lambda f: csv(f).encode("latin-1"),
+    "utf-16": lambda f: csv(f, sep="\t").encode("utf-16"),
+    "crlf": lambda f: csv(f, lineterminator="\r\n"),
+    "cr": lambda f: csv(f, lineterminator="\r"),
+    "upper case": lambda f: csv(f).upper(),
+    "lower case": lambda f: csv(f).lower(),
+    "spaces": lambda f: csv(f).replace(",", " , "),
+    "trailing separators": lambda f: csv(f).replace("\n", ",\n"),
+    "trailing separators in the rows only": lambda f: NAMES + body(f).replace("\n", ",\n"),
+    "no final newline": lambda f: csv(f).rstrip(),
+    "titles": lambda f: "Rig 3\n2024-03-04\nCells,20\nGain,1,1,1,1\n\n" + csv(f),
+    "title of one cell with commas": lambda f: "Rig 3, lab B, run 2\n" + csv(f, sep=";"),
+    "commented header": lambda f: "# Rig 3\n# " + csv(f),
+    "units below": lambda f: NAMES + UNITS + body(f),
+    "units above": lambda f: UNITS + NAMES + body(f),
+    "units in brackets": lambda f: NAMES + re.sub(r"([^,\n]+)", r"[\1]", UNITS) + body(f),
+    "a row of statistics": lambda f: NAMES + UNITS + ",Avg,Avg,Smp,Smp\n" + body(f),
+    "ruled": lambda f: NAMES + "---,---,---,---,---\n" + body(f),
+    "units in the cells": lambda f: csv(f.assign(voltage_v=f.voltage_v.map("{} V".format))),
+    "blank rows": lambda f: insert(insert(csv(f), 2, "\n"), 50, ",,,,\n") + "\n\n",
+    "a comment after the first row": lambda f: insert(csv(f), 2, "# purge on\n"),
+    "a stray quotation mark": lambda f: insert(csv(f), 9, 'changed the 1/4" tube\n'),
+    "the header again": lambda f: insert(csv(f), 60, "Rig 3\n" + ",".join(LAB) + "\n"),
+    "a footer": lambda f: csv(f) + "Mean,47.4,1016.4,14.5,4.5\n",
+    "a torn line": lambda f: csv(f) + "120,55.0,1031.5,1",
+    "a torn number": lambda f: csv(f) + "120,55.0,1031.5,13.925,4",
+    "two lines run together": lambda f: insert(csv(f), 9, "8,41.0,10038,41.0,1003.5,15.0,4.3\n"),
+    "a power cut": lambda f: csv(f) + "\0" * 500,
+    "newest first": lambda f: csv(f[::-1]),
+    "an index column": lambda f: f.to_csv(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("block", [300_000, 400], ids=["whole", "in blocks"])
+def test_every_form_of_text_reads_like_the_clean_file(read, clean, form, block, monkeypatch):
+    monkeypatch.setattr(table, "_HEAD_CHARACTERS", max(block, 1500))
+    monkeypatch.setattr(table, "_BLOCK_CHARACTERS", block * 4)
+    assert_holds(read(FORMS[form](clean)), clean)
+
+
+def test_a_workbook_is_read_from_its_largest_sheet_with_its_dates(read, clean):
+    dated = clean.assign(time=pd.date_range("2024-03-04 23:59:00", periods=120, freq="s"))
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        pd.DataFrame({"Rig": ["B"]}).to_excel(book, sheet_name="About")
+        dated.to_excel(book, sheet_name="Log", index=False, header=LAB, startrow=3, startcol=1)
+    recording = read(file.getvalue(), name="log.xlsx")
+    assert_holds(recording, clean)
+    assert recording.start.isoformat() == "2024-03-04T23:59:00"
+    assert noted(recording, "'Log'")
+
+
+def test_xls_is_read_whether_it_is_a_workbook_or_text(read, clean):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Log")
+    for row, cells in enumerate([LAB, *clean.to_numpy().tolist()]):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    book.save(file := io.BytesIO())
+    assert_holds(read(file.getvalue(), name="log.xls"), clean)
+    assert_holds(read(csv(clean, sep="\t"), name="log.xls"), clean)
+
+
+def test_a_file_without_a_header_is_read_by_column_numbers(read, clean):
+    with pytest.raises(UserError, match=r"#4 '15\.125'"):
+        read(body(clean))
+    recording = read(body(clean), "time=#1", "voltage_v=#4", "current_a=#5:A")
+    assert_holds(recording, clean[["voltage_v", "current_a"]])
+
+
+@pytest.mark.parametrize(
+    "cell", ["", "NaN", "n/a", "#N/A", "---", "inf", "ERR", "9.9E37", "980 mV"]
+)
+@pytest.mark.parametrize("row", [0, 1, 70])
+def test_a_cell_that_is_no_reading_is_missing(read, clean, cell, row):
+    spoiled = clean.astype(object)
+    spoiled.loc[row, "voltage_v"], clean.loc[row, "voltage_v"] = cell, np.nan
+    assert_holds(read(spoiled), clean)
+
+
+def test_an_unreadable_cell_is_told_with_its_line(read, clean):
+    recording = read("Rig 3\n\n" + csv(clean).replace("15.025", "ovld"))
+    assert noted(recording, "line 14 ('ovld')")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda f: "", "no rows of numbers"),
+        (lambda f: NAMES, "no rows of numbers"),
+        (lambda f: b"\x89PNG\r\n" + bytes(range(256)) * 9, "log.csv"),
+        (lambda f: b"PK\x03\x04 torn", "not a readable workbook"),
+        (lambda f: "1," * 300_000, "characters long"),
+        (lambda f: csv(f, sep=";", decimal=",").replace(";", ","), "semicolons"),
+        (lambda f: (NAMES + body(f)).replace(",", " "), "cannot be told apart"),
+        (lambda f: insert(csv(f), 9, '"8,1,2,3,4\n'), "quotation mark"),
+        (lambda f: csv(f) + csv(f.iloc[:, ::-1], header=LAB[::-1]), "line 122 starts a table"),
+        (lambda f: csv(f) + csv(f).replace("(A)", "(mA)"), "line 122 starts a table"),
+    ],
+)
+def test_what_cannot_be_read_for_certain_is_refused_with_the_reason(read, clean, spoil, message):
+    with pytest.raises(UserError, match=message):
+        read(spoil(clean))
+
+
+def test_a_missing_file_or_a_folder_is_refused(tmp_path):
+    with pytest.raises(UserError, match="No such file"):
+        read_recording(tmp_path / "absent.csv")
+    with pytest.raises(UserError, match="not a regular file"):
+        read_recording(tmp_path)
+
+
+@pytest.mark.parametrize(("size", "limit"), [(source.MAX_TEXT_BYTES + 1, "MB"), (2e9, "rows")])
+def test_an_oversized_file_is_refused_from_its_first_lines(tmp_path, clean, size, limit):
+    with (path := tmp_path / "log.csv").open("w") as file:
+        file.write(csv(clean) + body(clean) * 200)
+        file.truncate(int(size))
+    with pytest.raises(UserError, match=f"{limit}, over the limit"):
+        read_recording(path)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 250), st.integers(0, 40), st.text('0:-,;."\ne #', max_size=9))
+    )
+)
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, clean, damage):
+    text = csv(clean[:7])
+    for at, length, junk in damage:
+        text = text[:at] + junk + text[at + length :]
+    try:
+        assert read(text).values.shape[1] == 9
+    except UserError as error:
+        assert "log.csv" in str(error)

@@ -1,0 +1,125 @@
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from pemfc_edge.cli import main
+from pemfc_edge.recordings.labelling import label
+from pemfc_edge.recordings.reader import read_recording
+from pemfc_edge.recordings.recording import Episode, Mark, Recording
+from pemfc_edge.recordings.writer import write_recording
+from pemfc_edge.signals import CURRENT, VOLTAGE
+from pemfc_edge.simulation.cases import CASES
+from pemfc_edge.simulation.scenarios import simulate
+
+# The sag of `rig` passes 80 % between seconds 700 and 701, and again just before 816.
+EPISODE, ONSET_S, RECOVERED_S = Episode("flooding", 500, 800), 701, 817
+
+
+@pytest.fixture
+def rig():
+    """A load that steps between 3 and 6 A, and a sag of 1 % in 10 s from second 500."""
+    t = np.arange(1500)
+    values = np.full((len(t), 9), np.nan)
+    values[:, CURRENT] = np.where(t // 90 % 2, 3.0, 6.0)
+    sag = np.interp(t, [500.5, 800, 850], [0, 0.2995, 0])
+    values[:, VOLTAGE] = (18 - 0.6 * values[:, CURRENT]) * (1 - sag)
+    return Recording(values, start=datetime(2026, 3, 1, 23, 55))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(recording, *options, out="labelled.csv"):
+        write_recording(recording, tmp_path / "log.csv")
+        return CliRunner().invoke(main, ["label", "log.csv", "--out", out, *options])
+
+    return run
+
+
+def flooded_s(recording):
+    assert not recording.labels[:, 1].any()
+    return np.flatnonzero(recording.labels[:, 0]).tolist()
+
+
+@pytest.mark.parametrize(
+    "times", ["500..800", "0:03:20..00:08:20", "2026-03-02T00:03:20..2026-03-02 00:08:20"]
+)
+def test_the_rule_is_applied_at_each_current_so_a_lower_load_is_no_fault(run, rig, tmp_path, times):
+    result = run(rig, "--fault", f"flooding={times}")
+    assert f"onset at {ONSET_S} s" in result.stdout
+    labelled = read_recording(tmp_path / "labelled.csv")
+    assert flooded_s(labelled) == list(range(ONSET_S, RECOVERED_S))
+    assert labelled.episodes == (EPISODE,)
+    np.testing.assert_array_equal(labelled.values, rig.values)
+    assert "labelled flooding" in (tmp_path / "labelled.html").read_text()
+
+
+def test_marks_stand_in_for_options_and_a_missing_cure_is_found(run, rig, tmp_path):
+    assert run(replace(rig, marks=(Mark(500, "flooding: purge shut"),))).exit_code == 0
+    (episode,) = read_recording(tmp_path / "labelled.csv").episodes
+    assert (episode.trigger_s, episode.cured_s) == (500, pytest.approx(800, abs=2))
+
+
+def test_a_pulse_is_no_onset_and_a_gap_is_no_recovery(rig):
+    rig.values[[100, 600], VOLTAGE] = 0.4
+    rig.values[750:760] = np.nan
+    assert flooded_s(label(rig, [EPISODE]).recording) == list(range(ONSET_S, RECOVERED_S))
+
+
+def test_under_constant_voltage_the_loss_is_in_the_current(rig):
+    healthy_v = 18 - 0.6 * rig.values[:, CURRENT]
+    rig.values[:, CURRENT] *= rig.values[:, VOLTAGE] / healthy_v
+    rig.values[:, VOLTAGE] = healthy_v
+    assert label(rig, [EPISODE], "cv").findings[0].onset_s == pytest.approx(ONSET_S, abs=1)
+    assert label(rig, [EPISODE], "cc").findings[0].onset_s is None
+
+
+def test_each_episode_is_judged_against_the_stack_as_it_then_was(rig):
+    aged = rig.values * np.where(np.arange(9) == VOLTAGE, 0.93, 1)
+    twice = Recording(np.concatenate([rig.values, aged]))
+    found = label(twice, [EPISODE, Episode("air_starvation", 2000, 2300)]).findings
+    assert [each.onset_s for each in found] == pytest.approx([ONSET_S, 1500 + ONSET_S], abs=5)
+
+
+def test_a_loss_that_no_episode_explains_is_told_and_left_unlabelled(run, rig, tmp_path):
+    assert "outside any episode" in run(rig, "--healthy").stdout
+    assert "no onset" in run(rig, "--fault", "flooding=100..120").stdout
+    assert not read_recording(tmp_path / "labelled.csv").labels.any()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "Nothing in the recording says"),
+        (["--fault", "drying=500"], "The faults are"),
+        (["--fault", "flooding=soon"], "not a time"),
+        (["--fault", "flooding=nan"], "not a time"),
+        (["--fault", "flooding=9000"], "outside the recording"),
+        (["--fault", "flooding=800..500"], "ends before it begins"),
+        (["--fault", "flooding=500..800", "--fault", "air-starvation=700"], "overlap"),
+        (["--fault", "flooding=5"], "Only 5 s"),
+        (["--healthy", "--cells", "5", "--rated-current", "8"], "for each of 5 cells"),
+        (["--healthy", "--out", "log.csv"], "overwrite the input"),
+        (["--healthy", "--plot", "log.csv"], "would overwrite"),
+        (["--healthy", "--out", "absent/labelled.csv"], "Cannot write"),
+        (["--healthy", "--plot", "absent/labels.html"], "Cannot write"),
+    ],
+)
+def test_a_mistake_is_explained_and_nothing_is_written(run, rig, tmp_path, options, message):
+    result = run(rig, *options)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.output
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+    assert read_recording(tmp_path / "log.csv").labels is None
+
+
+@pytest.mark.parametrize(("case", "typical_s"), [("flooding", 3), ("constant_voltage", 12)])
+def test_onsets_agree_with_the_simulators_truth(case, typical_s):
+    errors_s = []
+    for run in simulate(replace(CASES[case], seconds=1500, trigger_s=(300, 600)), 16, seed=3):
+        (found,) = label(run, run.episodes, run.mode).findings
+        errors_s.append(found.onset_s - run.episodes[0].trigger_s - run.time_to_fault_s)
+    assert np.median(np.abs(errors_s)) <= typical_s

@@ -1,0 +1,1 @@
+"""The classifier study: seven classifiers, five ways to balance their training data."""
