@@ -1,0 +1,78 @@
+"""Recordings and histories of any length, from the simulated stack."""
+
+import time
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from pemfc_edge.arrays import Floats
+from pemfc_edge.recordings.recording import Episode, Recording
+from pemfc_edge.recordings.writer import write_recording
+from pemfc_edge.signals import FAULTS, VOLTAGE
+from pemfc_edge.simulation.rig import Rig
+from pemfc_edge.storage.database import FILE_NAME, RUN_S, open_to_write
+from pemfc_edge.storage.rows import COLUMNS
+from pemfc_edge.storage.summaries import summarise
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+STACK_OPTIONS = ("--cells", str(Rig.stack.cells), "--rated-current", str(Rig.stack.rated_current_a))
+
+_EPISODES = [Episode(fault, 1500 + 1000 * n, 1800 + 1000 * n) for n, fault in enumerate(FAULTS)]
+
+
+@cache
+def _hour() -> Floats:
+    """Always under load, so that every second is predicted, with one episode of each fault."""
+    rig, rows = Rig(seed=7), []
+    for second in range(HOUR_S):
+        rig.load = {600: 0.4, 800: 0.9, 1000: 0.7}.get(second, rig.load)
+        for episode in _EPISODES:
+            if second == episode.trigger_s:
+                rig.provoke(episode.cause)
+            elif second == episode.cured_s:
+                rig.cure()
+        rows.append(rig.step())
+    return np.array(rows)
+
+
+def readings(seconds: int, *, healthy: bool = False) -> Floats:
+    cycle = _hour()[: _EPISODES[0].trigger_s] if healthy else _hour()
+    return np.resize(cycle, (seconds, cycle.shape[1]))
+
+
+def recording(folder: Path, seconds: int, *, healthy: bool = False) -> Path:
+    path = folder / f"{'healthy' if healthy else 'faults'}-{seconds}.csv"
+    episodes = tuple(
+        Episode(each.cause, start + each.trigger_s, start + each.cured_s)
+        for start in range(0, 0 if healthy else seconds, HOUR_S)
+        for each in _EPISODES
+        if start + each.cured_s <= seconds
+    )
+    if not path.exists():
+        values = readings(seconds, healthy=healthy).round(4)
+        write_recording(Recording(values, episodes=episodes), path)
+    return path
+
+
+def state_with_history(folder: Path, seconds: int) -> Path:
+    """A state folder whose history ends now, with an event every ten minutes."""
+    state_dir = folder / f"state-{seconds}"
+    if state_dir.exists():
+        return state_dir
+    state_dir.mkdir()
+    start = time.time() - seconds
+    rows = [(*row, row[VOLTAGE], 0.0123, 0.0045, 0, 0, 0, "ok") for row in _hour().tolist()]
+    with closing(open_to_write(state_dir / FILE_NAME)) as db, db:
+        db.executemany(
+            f"INSERT INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})",
+            ((RUN_S + n, start + n, *rows[n % HOUR_S]) for n in range(seconds)),
+        )
+        db.executemany(
+            "INSERT INTO events VALUES (?, 0, ?, 'mark', 'info', 'A note.', ?)",
+            ((RUN_S + n, start + n, '{"text": "A note."}') for n in range(0, seconds, 600)),
+        )
+        summarise(db, RUN_S + seconds - 1)
+    return state_dir
