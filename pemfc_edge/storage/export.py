@@ -81,7 +81,8 @@ def _marks(
 def _take_mark(mark: Event, provoked: dict[str, int]) -> str:
     if fault := mark.fields["fault"]:
         provoked[str(fault)] = int(mark.fields["edge"] == "start")
-    return str(mark.fields["text"])
+    # On one line, for tools that take a line for a row.
+    return " ".join(str(mark.fields["text"]).split())
 
 
 def _rows(db: sqlite3.Connection, stretch: Stretch) -> Iterator[Any]:

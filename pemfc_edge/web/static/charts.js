@@ -70,10 +70,10 @@ export function drawCharts(points, now, durationS) {
       hovermode: "x unified",
       shapes: shades(points, x),
       xaxis: {
-        ...axis(), type: "date", range: period, showgrid: false, nticks: chart.major ? 6 : 4,
+        ...axis(), type: "date", range: period, showgrid: false, nticks: chart.major ? 6 : 5,
         tickformat: durationS > 86400 ? "%e %b" : "%H:%M", hoverformat: "%e %b %H:%M:%S", tickangle: 0,
       },
-      yaxis: { ...axis(), range: chart.range ?? span(traces, chart.least), nticks: 6 },
+      yaxis: { ...axis(), range: chart.range ?? span(traces, chart.least), nticks: 6, tickformat: "~f" },
     };
     Plotly.react(chart.plot, traces, layout, OPTIONS);
   }

@@ -23,7 +23,7 @@ export function fill(parent, children) {
 export const write = (parent, text) => fill(parent, [new Text(text)]);
 
 export const figure = (value, digits, unit) =>
-  value == null ? "–" : `${value.toFixed(digits)} ${unit}`;
+  value == null ? "–" : `${value.toFixed(digits)}\u00a0${unit}`;
 
 export const percent = (share) => figure(share == null ? null : share * 100, 0, "%");
 

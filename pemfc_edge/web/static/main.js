@@ -46,9 +46,10 @@ async function pollDetails() {
 
 function showBanner() {
   const silentS = (performance.now() - heardAtMs) / 1000;
-  if (silentS > STALE_S) showVerdict(lost("No contact with the monitor", silentS));
-  else if (live?.status.age_s > STALE_S) showVerdict(lost("The monitor has stalled", live.status.age_s));
-  else if (live) showVerdict(judge(live.status));
+  const status = live?.status;
+  if (silentS > STALE_S) showVerdict(lost("No contact with the monitor", silentS, status));
+  else if (status?.age_s > STALE_S) showVerdict(lost("The monitor has stalled", status.age_s, status));
+  else if (status) showVerdict(judge(status));
 }
 
 async function loadHistory() {

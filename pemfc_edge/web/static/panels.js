@@ -33,9 +33,9 @@ function showTiles(status) {
   const powerW = voltage_v == null || current_a == null ? null : voltage_v * current_a;
   const load = current_a == null ? null : current_a / rig.stack.rated_current_a;
   const camera = "camera" in status.sensors ? "seen by the camera" : "no camera fitted";
-  tile("power", percent(status.power_ratio), `${figure(powerW, 1, "W")} · a fault is under 80 %`);
+  tile("power", percent(status.power_ratio), figure(powerW, 1, "W"));
   tile("voltage", figure(voltage_v, 2, "V"), `healthy: ${figure(status.healthy_voltage_v, 2, "V")}`);
-  tile("current", figure(current_a, 2, "A"), `${percent(load)} of rated`);
+  tile("current", figure(current_a, 2, "A"), load == null ? "" : `${percent(load)} of rated`);
   tile("temperature", figure(stack_temp_c, 1, "°C"), camera);
 }
 

@@ -25,11 +25,12 @@ export function judge(status) {
   return { ...verdict, remarks: [...also, ...remarks(status)], unseen };
 }
 
-export function lost(headline, silentS) {
+export function lost(headline, silentS, status) {
   const advice =
     `Nothing new for ${duration(silentS)}. What is shown below is out of date, ` +
     "and the stack may not be watched. Check the monitor and the network.";
-  return { tone: "lost", headline, advice, remarks: [] };
+  const remarks = status ? [`Last known: ${judge(status).headline.toLowerCase()}.`] : [];
+  return { tone: "lost", headline, advice, remarks };
 }
 
 function alarmed(alarm, status) {

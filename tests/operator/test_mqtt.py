@@ -1,0 +1,141 @@
+"""MQTT, against a real Mosquitto."""
+
+import getpass
+import json
+import subprocess
+import sys
+from queue import Queue
+
+import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from pemfc_edge.config.services import Mqtt
+from pemfc_edge.errors import UserError
+from pemfc_edge.outputs.mqtt import MqttPublisher, send_test
+from tests.daemon.bench import write_config
+from tests.operator.helpers import (
+    PATIENCE_S,
+    RAISED,
+    START,
+    eventually,
+    free_port,
+    listens,
+    made_up_tick,
+    note,
+    program,
+)
+
+
+class Broker:
+    def __init__(self, folder, spawn):
+        self.folder, self.spawn = folder, spawn
+        self.port = free_port()
+        self.settings = {"host": "127.0.0.1", "port": self.port, "topic": "lab/rig7"}
+        self.clients = []
+
+    def start(self, *lines):
+        config = self.folder / "mosquitto.conf"
+        common = (
+            f"listener {self.port} 127.0.0.1",
+            f"user {getpass.getuser()}",
+            "persistence true",
+            f"persistence_location {self.folder}/",
+            "max_queued_messages 5000",
+        )
+        config.write_text("\n".join((*common, *(lines or ["allow_anonymous true"]), "")))
+        self.process = self.spawn(program("mosquitto"), "-c", config)
+        eventually(lambda: listens(self.port))
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait()
+
+    def subscribe(self, topic):
+        """Returns what takes the next message. The subscription outlives a restart."""
+        received = Queue()
+        client = Client(CallbackAPIVersion.VERSION2, topic, clean_session=False)
+        client.on_subscribe = lambda *_: received.put("subscribed")
+        client.on_message = lambda _, __, message: received.put(message.payload.decode())
+        client.connect("127.0.0.1", self.port)
+        client.subscribe(f"lab/rig7/{topic}", qos=1)
+        client.loop_start()
+        self.clients.append(client)
+        assert received.get(timeout=PATIENCE_S) == "subscribed"
+        return lambda: received.get(timeout=PATIENCE_S)
+
+
+@pytest.fixture
+def broker(tmp_path, spawn):
+    broker = Broker(tmp_path, spawn)
+    yield broker
+    for client in broker.clients:
+        client.disconnect()
+        client.loop_stop()
+
+
+def test_state_and_events_arrive_and_a_clean_stop_says_offline(broker):
+    broker.start()
+    events, availability = broker.subscribe("events"), broker.subscribe("availability")
+    publisher = MqttPublisher(Mqtt(**broker.settings))
+    publisher.publish(made_up_tick(START, RAISED, risk=0.5))
+    assert json.loads(events())["fields"] == {"alarm": "flooding"}
+    assert json.loads(broker.subscribe("state")())["forecasts"]["flooding"]["risk"] == 0.5
+    publisher.close()
+    assert (availability(), availability()) == ("online", "offline")
+
+
+def test_a_killed_daemon_is_announced_by_its_last_will(broker, spawn, tmp_path):
+    broker.start()
+    availability = broker.subscribe("availability")
+    config = write_config(tmp_path, mqtt=broker.settings)
+    daemon = spawn(sys.executable, "-m", "pemfc_edge", "run", "--config", config)
+    assert availability() == "online"
+    daemon.kill()
+    assert availability() == "offline"
+
+
+def test_events_wait_out_an_outage_in_a_bounded_queue_and_arrive_in_order(broker, monkeypatch):
+    monkeypatch.setattr("pemfc_edge.outputs.mqtt._QUEUED_EVENTS", 20)
+    broker.start()
+    events = broker.subscribe("events")
+    publisher = MqttPublisher(Mqtt(**broker.settings, state_every_s=1))
+    publisher.publish(made_up_tick(START))
+    broker.subscribe("state")()
+    broker.stop()
+    eventually(lambda: publisher.publish(made_up_tick(START)) or publisher.drain.trouble)
+    publisher.publish(made_up_tick(START, RAISED))
+    for number in range(50):
+        publisher.publish(made_up_tick(START + number, note(str(number))))
+    broker.start()
+    assert json.loads(events())["event"] == "alarm_raised"
+    assert [json.loads(events())["fields"]["text"] for _ in range(18)] == [*map(str, range(32, 50))]
+    publisher.close()
+
+
+def test_check_tells_a_wrong_password_from_a_missing_broker_and_shows_neither(broker):
+    with pytest.raises(UserError, match="cannot be reached"):
+        send_test(Mqtt(**broker.settings))
+    passwords = broker.folder / "passwords"
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", passwords, "rig", "right"], check=True)
+    broker.start(f"password_file {passwords}")
+    send_test(Mqtt(**broker.settings, username="rig", password="right"))
+    with pytest.raises(UserError, match="Not authorized") as refusal:
+        send_test(Mqtt(**broker.settings, username="rig", password="hunter2"))
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_tls_trusts_only_the_labs_authority(broker):
+    key, certificate = broker.folder / "key.pem", broker.folder / "certificate.pem"
+    request = (
+        "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=broker "
+        "-addext subjectAltName=IP:127.0.0.1"
+    )
+    command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True)
+    broker.start("allow_anonymous true", f"certfile {certificate}", f"keyfile {key}")
+    send_test(Mqtt(**broker.settings, tls=True, ca_file=certificate))
+    with pytest.raises(UserError, match="not trusted"):
+        send_test(Mqtt(**broker.settings, tls=True))
+    with pytest.raises(UserError, match="ca_file"):
+        send_test(Mqtt(**broker.settings, tls=True, ca_file=broker.folder / "missing"))
