@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pemfc_edge.cli.columns import columns_option
-from pemfc_edge.cli.options import open_out
+from pemfc_edge.cli.options import described_stack, open_out, stack_options
 
 if TYPE_CHECKING:
     from pemfc_edge.config.stack import LoadMode
@@ -29,14 +29,12 @@ _FILE = click.Path(path_type=Path)
 @click.option(
     "--plot", type=_FILE, metavar="HTML", help="The labels, drawn. By default beside --out."
 )
-@click.option("--cells", type=int, metavar="N", help="The number of cells in the stack.")
-@click.option("--rated-current", type=float, metavar="A", help="The stack's rated current.")
+@stack_options
 @click.option(
     "--load-mode",
     type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
     help="What the load held constant. By default the current.",
 )
-@click.option("--config", "config_path", type=_FILE, metavar="FILE", help="Use this rig's stack.")
 @columns_option
 def label(
     file: Path,
@@ -55,15 +53,13 @@ def label(
     The healthy power is fitted to the rest of the recording. Describing the stack is optional: it
     checks the file's units, and tells a low load from none.
     """
-    if (cells is None) != (rated_current is None) or (config_path and cells is not None):
-        raise click.UsageError("Give both --cells and --rated-current, or else --config.")
+    stack, config = described_stack(cells, rated_current, config_path)
     if healthy and faults:
         raise click.UsageError("Give either --fault or --healthy.")
     plot = plot or out.parent / f"{out.stem}.html"
     if plot.resolve() in {each.resolve() for each in (file, out, config_path) if each}:
         raise click.UsageError(f"The plot would overwrite {plot}. Give --plot another name.")
 
-    from pemfc_edge.config import load_config, parse_stack
     from pemfc_edge.recordings import labelling
     from pemfc_edge.recordings.provocations import find_episodes
     from pemfc_edge.recordings.reader import read_recording
@@ -71,10 +67,7 @@ def label(
     from pemfc_edge.recordings.writer import write_recording
     from pemfc_edge.reports.labels import summary, write_labels_page
 
-    settings = load_config(config_path).settings if config_path else None
-    stack = settings.stack if settings else None
-    if cells is not None and rated_current is not None:
-        stack = parse_stack(cells, rated_current)
+    settings = config.settings if config else None
     with open_out(out, file, config_path) as table:
         recording = read_recording(file, stack, columns)
         click.echo("\n".join(recording.notes), err=True)

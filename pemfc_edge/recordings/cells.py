@@ -14,13 +14,17 @@ _NOTHING = re.compile(
     re.IGNORECASE,
 )
 _STAMP = re.compile(r"\d:\d\d|^\d{1,4}([-/.])\w{1,3}\1\d{2,4}$|^\d{8}T\d{6}")
-_SUFFIX = r"\s*(?P<unit>[^\W\d]{1,4}|%(?:RH)?|[°\ufffd][A-Z])?"
+_KEY = r"(?:(?P<key>[A-Za-z]\w{0,20})[:=] ?)?"
+_SUFFIX = r"\s*(?P<unit>[^\W\d]{1,4}|%(?:RH)?|[°\ufffd][A-Z])?,?"
+
+# The name and the unit that each cell of a column repeats, as in "Vfc=12.1 V". Often both empty.
+Wrapping = tuple[str, str]
 
 
 def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
     whole = rf"[1-9]\d{{0,2}}(?:[{grouping} '’]\d{{3}})+|\d+"  # noqa: RUF001
     digits = rf"(?:{whole})(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    return re.compile(rf"(?P<number>[-+]?(?:{digits})(?:[eE][-+]?\d+)?){_SUFFIX}")
+    return re.compile(rf"{_KEY}(?P<number>[-+]?(?:{digits})(?:[eE][-+]?\d+)?){_SUFFIX}")
 
 
 _NUMBER = {".": _grammar(".", ","), ",": _grammar(",", ".")}
@@ -35,7 +39,8 @@ def is_nothing(cell: str) -> bool:
 
 
 def is_stamp(cell: str) -> bool:
-    return bool(_STAMP.search(cell)) and sum(map(str.isalpha, cell)) <= len("Wednesday September")
+    wordy = sum(map(str.isalpha, cell)) > len("Wednesday September")
+    return bool(_STAMP.search(cell)) and not wordy and not is_number(cell)
 
 
 def is_number(cell: str) -> bool:
@@ -58,27 +63,27 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None if votes == 0 else "." if votes > 0 else ","
 
 
-def unit_suffix(cells: Iterable[str], decimal: str) -> str:
-    """The unit that most of the numbers carry with them, as in "12.1 V"."""
-    found = [match["unit"] or "" for cell in cells if (match := _NUMBER[decimal].fullmatch(cell))]
-    return max(found, key=found.count, default="")
+def usual_wrapping(cells: Iterable[str], decimal: str) -> Wrapping:
+    matches = filter(None, map(_NUMBER[decimal].fullmatch, cells))
+    found = [(match["key"] or "", match["unit"] or "") for match in matches]
+    return max(found, key=found.count, default=("", ""))
 
 
-def to_numbers(cells: "pd.Series[str]", decimal: str, suffix: str) -> Floats:
+def to_numbers(cells: "pd.Series[str]", decimal: str, wrapping: Wrapping) -> Floats:
     """NaN where a cell is empty or says so, and infinity where it cannot be read."""
     if cells.dtype.kind in "fiub":
         numbers = cells.to_numpy(dtype=float)
         return np.where(np.isfinite(numbers), numbers, np.nan)
     codes, texts = pd.factorize(cells)
-    numbers = np.array([*(_number(tidy(str(text)), decimal, suffix) for text in texts), np.nan])
+    numbers = np.array([*(_number(tidy(str(text)), decimal, wrapping) for text in texts), np.nan])
     return numbers[codes]
 
 
-def _number(cell: str, decimal: str, suffix: str) -> float:
+def _number(cell: str, decimal: str, wrapping: Wrapping) -> float:
     if not (match := _NUMBER[decimal].fullmatch(cell)):
         # A workbook mixes text with numbers, and the other mark can then mean only one thing.
         decimal = "," if decimal == "." else "."
         match = _NUMBER[decimal].fullmatch(cell)
-    if match and match["unit"] in (None, suffix):
+    if match and (match["key"] or "") == wrapping[0] and match["unit"] in (None, wrapping[1]):
         return float(re.sub(rf"[^\deE+{decimal}-]", "", match["number"]).replace(",", "."))
     return np.nan if is_nothing(cell) else np.inf

@@ -11,7 +11,7 @@ from pemfc_edge.recordings.units import Unit, known_units, parse_scaled_unit, pa
 
 ESSENTIAL = ("voltage_v", "current_a", TIME)
 # Stands for the time column in a file that has none: "time=row:0.5s".
-ROW = Column(-1, "row", "row", "", (), ".", "")
+ROW = Column(-1, "row", "row", "", (), ".", ("", ""))
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ class Column:
     unit: str  # as written in the heading, the units row or the cells
     samples: tuple[str, ...]
     decimal: str
-    suffix: str  # the unit, where each cell repeats it
+    wrapping: cells.Wrapping
 
     @property
     def holds_stamps(self) -> bool:
@@ -179,8 +179,8 @@ def _width(names: Row, data: Sequence[Row], line: int, delimiter: str) -> int:
 def _column(position: int, name: str, unit: str, samples: Sequence[str], decimal: str) -> Column:
     filled = tuple(cell for cell in samples if not cells.is_nothing(cell))
     decimal = cells.decimal_mark(filled) or decimal
-    suffix = cells.unit_suffix(filled, decimal)
-    heading = name or f"#{position + 1}"
+    key, suffix = cells.usual_wrapping(filled, decimal)
+    heading = key or name or f"#{position + 1}"
     title, in_heading = heading, ""
     if (match := _BRACKETED.fullmatch(heading)) or (
         (match := _SUFFIXED.fullmatch(heading)) and parse_unit(match[2])
@@ -190,4 +190,4 @@ def _column(position: int, name: str, unit: str, samples: Sequence[str], decimal
     stated = suffix or in_row
     if stated and in_heading and not parse_unit(in_heading):
         title = heading  # the bracket held part of the name, as in "Voltage (set)"
-    return Column(position, heading, title, stated or in_heading, filled, decimal, suffix)
+    return Column(position, heading, title, stated or in_heading, filled, decimal, (key, suffix))

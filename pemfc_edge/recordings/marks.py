@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pemfc_edge.recordings.recording import Episode, Mark
 
 _SEPARATOR = " | "
-# What a spreadsheet would run as a formula.
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+# Where a spreadsheet may start a cell, in any locale, and what it would then run as a formula.
+_CELL_START, _FORMULA = r"(^|[;\t\r\n])", r"(?=[-=+@\t\r])"
 _CAUSES = {"flooding": r"\bflood", "air_starvation": r"\bstarv"}
 _CURE = r"\b(cured?|end(ed|s)?|stop(ped)?|over|off|removed|restored|recover(ed|y)|normal)\b"
 # Words that make a mark a remark about a fault, not its trigger.
@@ -16,7 +16,7 @@ _REMARK = r"\b(no|not|next|before|will|soon|maybe|warning|alarm|risk)\b|\?"
 
 def as_text(text: str) -> str:
     """`text` as a CSV cell that a spreadsheet shows and does not run."""
-    return f"'{text}" if text.startswith(_FORMULA) else text
+    return re.sub(_CELL_START + _FORMULA, r"\1'", text)
 
 
 def cell_from_marks(texts: Iterable[str]) -> str:
@@ -24,8 +24,7 @@ def cell_from_marks(texts: Iterable[str]) -> str:
 
 
 def marks_from_cell(at_s: int, cell: str) -> list[Mark]:
-    if cell.startswith("'") and cell[1:].startswith(_FORMULA):
-        cell = cell[1:]
+    cell = re.sub(f"{_CELL_START}'{_FORMULA}", r"\1", cell)
     return [Mark(at_s, text) for text in cell.split(_SEPARATOR) if text.strip()]
 
 

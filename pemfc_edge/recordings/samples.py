@@ -54,7 +54,7 @@ def collect(table: Table, chosen: Mapping[str, Choice]) -> Samples:
         for role in written.keys() & chosen.keys():
             filled = block[columns[role].position].dropna()
             written[role].update(zip(filled.index, filled, strict=True))
-    joined = {role: np.frombuffer(buffer) for role, buffer in grown.items()}
+    joined: dict[str, Floats] = {role: np.frombuffer(buffer) for role, buffer in grown.items()}
     if chosen[TIME].column.holds_stamps:
         joined[TIME] = joined[TIME].reshape(-1, 2)
     lines = joined.pop(_LINE).astype(np.intp)
@@ -79,7 +79,7 @@ def _times(table: Table, block: pd.DataFrame, chosen: Mapping[str, Choice], rows
         times = stamps.to_seconds(written)
         unreadable = np.isnan(times[:, 0])
     else:
-        times = cells.to_numbers(written, column.decimal, column.suffix)
+        times = cells.to_numbers(written, column.decimal, column.wrapping)
         unreadable = ~np.isfinite(times)
     table.skip("Rows skipped for having no time", written[unreadable].astype(str).fillna(""))
     times[unreadable] = np.nan
@@ -98,7 +98,7 @@ def _flags(block: pd.DataFrame, choice: Choice) -> Floats:
     written = block[choice.column.position]
     if written.dtype.kind not in "fiub":
         written = written.astype(str).str.strip().str.lower().replace(_TRUTH)
-    flags = cells.to_numbers(written, choice.column.decimal, "")
+    flags = cells.to_numbers(written, choice.column.decimal, choice.column.wrapping)
     if (wrong := ~np.isin(flags, (0, 1)) & ~np.isnan(flags)).any():
         raise UserError(
             f"{choice} holds {str(written[wrong].iloc[0])[:40]!r} on line {block.index[wrong][0]}"

@@ -36,7 +36,6 @@ class Table:
         self._notes = list(source.notes)
         self._skipped: dict[str, tuple[int, str]] = {}
         self.columns = self._layout.columns
-        self.has_header = bool(self._layout.header)
         # The later half, as the first rows of a log are often shorter.
         usual = self._first_lines[len(self._first_lines) // 2 :]
         self.estimated_rows = source.characters * len(usual) // sum(map(len, usual))
@@ -64,7 +63,7 @@ class Table:
 
     def to_numbers(self, block: pd.DataFrame, column: Column) -> Floats:
         """A cell that is no number is missing, and is told of."""
-        numbers = cells.to_numbers(block[column.position], column.decimal, column.suffix)
+        numbers = cells.to_numbers(block[column.position], column.decimal, column.wrapping)
         unreadable = np.isinf(numbers)
         self.skip(f"Unreadable cells in {column.heading!r}", block[column.position][unreadable])
         return np.where(unreadable, np.nan, numbers)
@@ -97,9 +96,12 @@ class Table:
         before = [row for row in before if len(row) > 1]
         if not before or not any(last):
             return lines
+        in_quotes = lines[-1].count('"') % 2
+        if in_quotes and not sum(line.count('"') for line in lines) % 2:
+            return lines  # it closes a cell with line breaks
         few_cells = len(last) < min(map(len, before))
         few_digits = cells.is_datum(last[-1]) and len(last[-1]) < min(len(r[-1]) for r in before)
-        if few_cells or (few_digits and not lines[-1].endswith("\n")):
+        if few_cells or ((few_digits or in_quotes) and not lines[-1].endswith("\n")):
             self._notes.append(f"Skipped line {first_line + len(lines) - 1}, which is cut short")
             return lines[:-1]
         return lines

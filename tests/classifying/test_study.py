@@ -12,7 +12,7 @@ from sklearn import metrics
 from pemfc_edge.recordings.writer import write_recording
 from pemfc_edge.simulation.scenarios import simulate
 from tools import classify
-from tools.classifying import methods
+from tools.classifying import cli, methods
 from tools.classifying.dataset import join
 from tools.classifying.features import Rows
 from tools.classifying.scores import score
@@ -28,7 +28,7 @@ def run(tmp_path, monkeypatch):
 
     def run(*arguments, exit_code=0):
         arguments = ["--jobs", "1", "--out", "out", *map(str, arguments)]
-        result = CliRunner().invoke(classify.main, arguments, catch_exceptions=False)
+        result = CliRunner().invoke(cli.main, arguments, catch_exceptions=False)
         assert result.exit_code == exit_code, result.output
         return result
 

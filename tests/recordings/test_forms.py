@@ -74,6 +74,12 @@ FORMS = {
     "a row of statistics": lambda f: NAMES + UNITS + ",Avg,Avg,Smp,Smp\n" + body(f),
     "ruled": lambda f: NAMES + "---,---,---,---,---\n" + body(f),
     "units in the cells": lambda f: csv(f.assign(voltage_v=f.voltage_v.map("{} V".format))),
+    "names in the cells": lambda f: (
+        "Booting\n"
+        + "".join("t={}\tOK\tT={}C,\tPin:{},\tV:{},\tI: {}\n".format(*row) for row in f.to_numpy())
+    ),
+    "a last cell of two lines": lambda f: f.assign(note=[""] * 119 + ["a\nb"]).to_csv(index=False),
+    "a torn quoted line": lambda f: csv(f, quoting=1) + '"120","55.0","1031.5","13.925","4.8512',
     "blank rows": lambda f: insert(insert(csv(f), 2, "\n"), 50, ",,,,\n") + "\n\n",
     "a comment after the first row": lambda f: insert(csv(f), 2, "# purge on\n"),
     "a stray quotation mark": lambda f: insert(csv(f), 9, 'changed the 1/4" tube\n'),

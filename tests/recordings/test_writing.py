@@ -10,7 +10,7 @@ from pemfc_edge.recordings.recording import Episode, Mark, Recording
 from pemfc_edge.recordings.writer import write_recording
 from pemfc_edge.signals import INLET_RH
 
-TEXTS = ['=HYPERLINK("x")', "fan off, 50 °C\n1;2;3", "-2 A", "NA", "12"]
+TEXTS = ['=HYPERLINK("x")', "fan off, 50 °C\n1;2;3", "-2 A;=1+1", "NA", "12"]
 
 
 @pytest.mark.parametrize("start", [None, datetime(2026, 3, 1, 23, 59, 30, tzinfo=UTC)])
@@ -32,7 +32,7 @@ def test_what_is_written_reads_back_exactly(tmp_path, start):
     np.testing.assert_array_equal(read.labels, written.labels)
     for field in ("episodes", "marks", "start", "monitor_states"):
         assert getattr(read, field) == getattr(written, field)
-    assert not pd.read_csv(path).mark.dropna().str.startswith(("=", "-")).any()
+    assert not pd.read_csv(path).mark.dropna().str.contains("^[-=]|;=").any()
 
 
 @pytest.mark.parametrize(
