@@ -27,7 +27,8 @@ def _grammar(decimal: str, grouping: str) -> re.Pattern[str]:
     return re.compile(rf"{_KEY}(?P<number>[-+]?(?:{digits})(?:[eE][-+]?\d+)?){_SUFFIX}")
 
 
-_NUMBER = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+EITHER_MARK = ".,"
+_NUMBER = {".": _grammar(".", ","), ",": _grammar(",", "."), EITHER_MARK: _grammar(".,", "")}
 
 
 def tidy(cell: str) -> str:

@@ -68,10 +68,20 @@ def _from_numbers(times: Floats, choice: Choice) -> Clock:
             f"the time in {choice} has no unit and moves in steps of {step:.3g}, which may be "
             f"seconds, minutes or hours. Say which, as in {choice.option('h')}."
         )
+    if not unit and _is_a_clock_face(times):
+        raise UserError(
+            f"the time in {choice} looks like HHMMSS without its colons. Add them, give the rows' "
+            f"spacing with --column time=row:1s, or confirm seconds with {choice.option('s')}."
+        )
     seconds = unit.convert(times) if unit else times
     if start := _start(seconds, dated=True):
         return Clock(seconds, start, f"{unit or 's'} since 1970")
     return Clock(seconds, None, str(unit or "s (assumed)"))
+
+
+def _is_a_clock_face(times: Floats) -> bool:
+    """Such a number keeps skipping from 59 to 100."""
+    return bool((times % 100 < 60).all() and (np.abs(np.diff(times) - 41) <= 1).sum() > 1)
 
 
 def _start(seconds: Floats, dated: bool) -> datetime | None:

@@ -22,6 +22,8 @@ _USUAL_LOAD = 0.7
 # The share of its voltage that a typical stack loses for one rated current more.
 _VOLTAGE_SLOPE = 0.27
 _UNSEEN_LOAD = 0.1
+# A shorter dip outside an episode is the stack taking up a new load.
+_NOTABLE_S = 10
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,9 @@ def label(
         load = np.median(load[healthy]) + sag / _VOLTAGE_SLOPE
         healthy_w = voltage_v * healthy_response(load, current_a, healthy, anchors_s, LOG_CURRENT)
     else:
+        if mode != "cc":
+            setting = current_a * voltage_v if mode == "cp" else current_a / voltage_v.clip(1e-3)
+            load[healthy] = _as_set(load[healthy], setting[healthy])
         healthy_w = current_a * healthy_response(load, voltage_v, healthy, anchors_s, LOG_VOLTAGE)
     healthy_w = np.where(loaded & (healthy_w > 0), healthy_w, np.nan)
     ratio = _without_glitches(voltage_v * current_a / healthy_w)
@@ -81,12 +86,13 @@ def label(
         _finding(episode, span, ratio, load, healthy)
         for episode, span in zip(episodes, spans, strict=True)
     )
+    unexplained = stretches(lost.to_numpy() & left_alone)
     return Labelling(
         replace(recording, labels=labels, episodes=tuple(found.episode for found in findings)),
         healthy_w,
         ratio,
         findings,
-        tuple(stretches(lost.to_numpy() & left_alone)),
+        tuple((start, end) for start, end in unexplained if end - start >= _NOTABLE_S),
     )
 
 
@@ -94,6 +100,17 @@ def _guess_rated_a(current_a: Floats) -> float:
     flowing = current_a[current_a >= IDLE_LOAD * np.nanpercentile(current_a, 99)]
     usual_a = float(np.median(flowing)) if len(flowing) else 0.0
     return usual_a / _USUAL_LOAD if usual_a > 0 else np.inf
+
+
+def _as_set(load: Floats, setting: Floats) -> Floats:
+    """The load without its response to the stack's own wander.
+
+    At constant power or resistance every wobble of the voltage moves the current, along the
+    load's line. Fitted as they are, those points would pass for the stack's curve.
+    """
+    powers = np.vander(np.log(setting / np.median(setting)), 4)
+    smooth: Floats = np.exp(powers @ np.linalg.lstsq(powers, np.log(load))[0])
+    return smooth
 
 
 def _spans(episodes: Sequence[Episode], seconds: int) -> list[slice]:
@@ -124,8 +141,9 @@ def _finding(episode: Episode, span: slice, ratio: Floats, load: Floats, healthy
 
 
 def _cure_s(ratio: Floats, onset_s: int, end_s: int) -> int:
-    """The lowest point before the power came back for good, if it did."""
+    """When the power left its lowest level to come back for good, if it did."""
     for start, end in stretches(ratio[onset_s:end_s] > _RECOVERED_RATIO):
         if end - start >= _RECOVERED_S:
-            return onset_s + int(np.nanargmin(ratio[onset_s : onset_s + start])) + 1
+            fallen = ratio[onset_s : onset_s + start]
+            return onset_s + int(np.flatnonzero(fallen <= np.nanmin(fallen) + 0.01)[-1]) + 1
     return end_s

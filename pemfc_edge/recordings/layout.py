@@ -15,6 +15,8 @@ Row = list[str]
 _DELIMITERS = "\t;,|"
 # How many rows are looked at to tell what a column holds.
 _SAMPLE_ROWS = 30
+_CELL_CHARACTERS = 200
+_NO_TABLE = "no rows of numbers were found in its first lines. Give a CSV, TSV, xlsx or xls log."
 _BRACKETED = re.compile(r"(.*?)[\s_,/]*[(\[{](.*)[)\]}]")
 _SUFFIXED = re.compile(r"(.+?)(?:\s+in\s+|[\s_,/-]+|(?=[%°\ufffd]))((?:deg_?)?[^\s_,/-]+)")
 
@@ -51,7 +53,7 @@ def split(line: str, delimiter: str) -> Row:
     if delimiter == " ":  # a unit in brackets stays with its name
         line = re.sub(r"(?<=\w) +(?=[(\[])", "", line.strip(" \n#"))
     row = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    return [cells.tidy(cell) for cell in row]
+    return [cells.tidy(cell[:_CELL_CHARACTERS]) for cell in row]
 
 
 def find_layout(lines: Sequence[str]) -> Layout:
@@ -65,7 +67,8 @@ def find_layout(lines: Sequence[str]) -> Layout:
     # Spread out, as a sensor may be silent, or a value whole, for the first minutes.
     spread = rows[first :: max(1, (len(rows) - first) // _SAMPLE_ROWS)]
     data = [row for row in rows[first : first + 5] + spread if _is_data(row, numeric)]
-    decimal = _decimal([row[at] for row in data for at in numeric if at < len(row)])
+    # Where no number proves the decimal mark, nothing suggests that 12,345 groups thousands.
+    decimal = cells.decimal_mark(cell for row in data for cell in row) or cells.EITHER_MARK
     names, units = _names_and_units(header)
     width = _width(names, data, first + 1, delimiter)
     by_column = islice(zip_longest(names, units, *data, fillvalue=""), width)
@@ -100,7 +103,7 @@ def _numeric_positions(rows: Sequence[Row]) -> list[int]:
         if 2 * sum(map(cells.is_datum, column)) >= len(last)
     ]
     if not numeric:
-        raise UserError("no rows of numbers were found. Give a CSV, TSV, xlsx or xls log.")
+        raise UserError(_NO_TABLE)
     return numeric
 
 
@@ -124,7 +127,7 @@ def _first_data_row(rows: Sequence[Row], numeric: Sequence[int]) -> int:
     for index in filled:
         if _is_data(rows[index], numeric):
             return index
-    raise UserError("no rows of numbers were found. Give a CSV, TSV, xlsx or xls log.")
+    raise UserError(_NO_TABLE)
 
 
 def _header_rows(rows: Sequence[Row], numeric: Sequence[int]) -> list[int]:
@@ -155,12 +158,6 @@ def _names_and_units(header: Sequence[Row]) -> tuple[Row, Row]:
     # Rows of groups, or of "Avg" and "Max", repeat themselves; names do not.
     others = [row for row in reversed(header) if row is not units]
     return max(others, key=lambda row: len(set(row) - {""}), default=[]), units
-
-
-def _decimal(numbers: Sequence[str]) -> str:
-    # Where every number is like 12,345, the one mark in use is not grouping thousands.
-    only_commas = any("," in cell for cell in numbers if cells.is_number(cell))
-    return cells.decimal_mark(numbers) or ("," if only_commas else ".")
 
 
 def _width(names: Row, data: Sequence[Row], line: int, delimiter: str) -> int:

@@ -22,7 +22,7 @@ from pemfc_edge.recordings.recording import (
 )
 from pemfc_edge.recordings.samples import Samples, collect
 from pemfc_edge.recordings.table import open_table
-from pemfc_edge.signals import CURRENT, FAULTS, SIGNALS, VOLTAGE
+from pemfc_edge.signals import CURRENT, FAULTS, NAMES, SIGNALS, VOLTAGE
 
 SLOWEST_STEP_S = 1.5
 
@@ -55,7 +55,8 @@ def read_recording(
         lines = samples.lines[rows]
         marks = _texts(samples.texts[MARK], lines, seconds)
         labelled = any(fault in chosen for fault in FAULTS)
-        taken = [_taken(chosen[role], clock) for role in ROLES if role in chosen]
+        empty = [name for name, held in zip(NAMES, values.T, strict=True) if np.isnan(held).all()]
+        taken = [_taken(chosen[role], clock) for role in ROLES if role in chosen.keys() - empty]
         return Recording(
             values,
             labels=_flags(samples, FAULTS, rows, seconds) if labelled else None,

@@ -11,8 +11,8 @@ import pandas as pd
 
 from pemfc_edge.arrays import Floats
 from pemfc_edge.errors import UserError
-from pemfc_edge.recordings import cells
-from pemfc_edge.recordings.layout import Column, find_layout, split
+from pemfc_edge.recordings import cells, torn
+from pemfc_edge.recordings.layout import Column, find_layout
 from pemfc_edge.recordings.source import Source, open_source
 from pemfc_edge.recordings.units import parse_unit
 
@@ -57,8 +57,10 @@ class Table:
             following = self._read_lines(_BLOCK_CHARACTERS)
             if len(following) < 3:  # keeps the last line with others to compare it to
                 lines, following = lines + following, []
-            whole = lines if following else self._without_torn_end(lines, first_line)
-            yield self._parse(whole, first_line, numbers, texts)
+            if not following and torn.ends_torn(lines, self._layout.delimiter):
+                lines = lines[:-1]
+                self._notes.append(f"Skipped line {first_line + len(lines)}, which is cut short")
+            yield self._parse(lines, first_line, numbers, texts)
             lines, first_line = following, first_line + len(lines)
 
     def to_numbers(self, block: pd.DataFrame, column: Column) -> Floats:
@@ -90,22 +92,6 @@ class Table:
             )
         return lines
 
-    def _without_torn_end(self, lines: list[str], first_line: int) -> list[str]:
-        """A log that was cut off ends in fewer cells, or in fewer digits, than any line before."""
-        *before, last = (split(line, self._layout.delimiter) for line in lines[-30:])
-        before = [row for row in before if len(row) > 1]
-        if not before or not any(last):
-            return lines
-        in_quotes = lines[-1].count('"') % 2
-        if in_quotes and not sum(line.count('"') for line in lines) % 2:
-            return lines  # it closes a cell with line breaks
-        few_cells = len(last) < min(map(len, before))
-        few_digits = cells.is_datum(last[-1]) and len(last[-1]) < min(len(r[-1]) for r in before)
-        if few_cells or ((few_digits or in_quotes) and not lines[-1].endswith("\n")):
-            self._notes.append(f"Skipped line {first_line + len(lines) - 1}, which is cut short")
-            return lines[:-1]
-        return lines
-
     def _parse(
         self, lines: list[str], first_line: int, numbers: Sequence[Column], texts: Sequence[Column]
     ) -> pd.DataFrame:
@@ -117,7 +103,7 @@ class Table:
             block = pd.read_csv(
                 io.StringIO(f"{names}\n{body}"),
                 sep=r"\s+" if layout.delimiter == " " else layout.delimiter,
-                decimal="." if layout.delimiter == "," else layout.decimal,
+                decimal="," if layout.decimal == "," != layout.delimiter else ".",
                 usecols=[*(column.position for column in (*numbers, *texts)), beyond],
                 dtype={str(column.position): str for column in texts},
                 # In a column of text, "None" is a word like any other.
@@ -137,7 +123,10 @@ class Table:
         block.index += first_line
         surplus = block[beyond]
         self.skip("Rows skipped for having too many cells", surplus.dropna())
-        block = block[surplus.isna()].dropna(how="all")
+        short = torn.short_lines(lines, layout.delimiter) if len(lines) == len(block) else []
+        cut = pd.Series([lines[at].strip() for at in short], block.index[short], str)
+        self.skip("Rows skipped for having too few cells", cut)
+        block = block[surplus.isna()].drop(cut.index, errors="ignore").dropna(how="all")
         return block.drop(self._repeated_headers(block, numbers))
 
     def _repeated_headers(self, block: pd.DataFrame, numbers: Sequence[Column]) -> list[int]:

@@ -88,6 +88,7 @@ FORMS = {
     "a torn line": lambda f: csv(f) + "120,55.0,1031.5,1",
     "a torn number": lambda f: csv(f) + "120,55.0,1031.5,13.925,4",
     "two lines run together": lambda f: insert(csv(f), 9, "8,41.0,10038,41.0,1003.5,15.0,4.3\n"),
+    "a line torn by a restart": lambda f: insert(csv(f), 9, "8,41.0,1003.5,1\n"),
     "a power cut": lambda f: csv(f) + "\0" * 500,
     "newest first": lambda f: csv(f[::-1]),
     "an index column": lambda f: f.to_csv(),
@@ -139,6 +140,13 @@ def test_a_cell_that_is_no_reading_is_missing(read, clean, cell, row):
     spoiled = clean.astype(object)
     spoiled.loc[row, "voltage_v"], clean.loc[row, "voltage_v"] = cell, np.nan
     assert_holds(read(spoiled), clean)
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_a_decimal_mark_that_first_appears_late_is_not_taken_for_thousands(read, mark):
+    rows = [f"{t};0;0\n" if t < 1500 else f"{t};15{mark}125;4{mark}250\n" for t in range(1600)]
+    recording = read("".join(["time;V;I\n", *rows, "1600;ovld;ovld\n"]))
+    assert recording.values[1599, -2:].tolist() == [15.125, 4.25]
 
 
 def test_an_unreadable_cell_is_told_with_its_line(read, clean):

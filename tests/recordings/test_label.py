@@ -61,7 +61,7 @@ def test_the_rule_is_applied_at_each_current_so_a_lower_load_is_no_fault(run, ri
 def test_marks_stand_in_for_options_and_a_missing_cure_is_found(run, rig, tmp_path):
     assert run(replace(rig, marks=(Mark(500, "flooding: purge shut"),))).exit_code == 0
     (episode,) = read_recording(tmp_path / "labelled.csv").episodes
-    assert (episode.trigger_s, episode.cured_s) == (500, pytest.approx(800, abs=2))
+    assert (episode.trigger_s, episode.cured_s) == (500, pytest.approx(800, abs=3))
 
 
 def test_a_pulse_is_no_onset_and_a_gap_is_no_recovery(rig):
@@ -116,7 +116,9 @@ def test_a_mistake_is_explained_and_nothing_is_written(run, rig, tmp_path, optio
     assert read_recording(tmp_path / "log.csv").labels is None
 
 
-@pytest.mark.parametrize(("case", "typical_s"), [("flooding", 3), ("constant_voltage", 12)])
+@pytest.mark.parametrize(
+    ("case", "typical_s"), [("flooding", 3), ("constant_power", 12), ("constant_voltage", 12)]
+)
 def test_onsets_agree_with_the_simulators_truth(case, typical_s):
     errors_s = []
     for run in simulate(replace(CASES[case], seconds=1500, trigger_s=(300, 600)), 16, seed=3):

@@ -142,6 +142,7 @@ def test_rows_without_a_clock_are_spaced_by_an_option(read, clean):
         (lambda t: t / 60, "may be seconds, minutes or hours"),
         (stamps("%d/%m/%Y %H:%M"), "changes only every 60 rows"),
         (stamps("%H:%M"), "no readable time"),
+        (lambda t: 100_000 + (t + 30) // 60 * 100 + (t + 30) % 60, "without its colons"),
         (lambda t: t * 0, "changes only every"),
         (lambda t: t * 37 % 120, "keeps running backwards"),
         (lambda t: t + (t > 99) * 1e8, "jumps by 1,157.4 days on line 102"),

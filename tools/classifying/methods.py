@@ -52,7 +52,8 @@ def _mlp(rows: int) -> Plan:
 CLASSIFIERS: dict[str, Callable[[int], Plan]] = {
     "lr": lambda _: Plan(LogisticRegression(max_iter=1000)),
     "svm": _svm,
-    "knn": lambda _: Plan(KNeighborsClassifier()),
+    # The same neighbours as the default tree, which is five times slower on unrelated features.
+    "knn": lambda _: Plan(KNeighborsClassifier(algorithm="brute")),
     "dt": lambda _: Plan(DecisionTreeClassifier()),
     "rf": _forest,
     "nb": lambda _: Plan(GaussianNB()),

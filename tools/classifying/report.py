@@ -106,7 +106,7 @@ def _roc(outcome: Outcome) -> Figure:
             col=column,
         )
     figure.update_xaxes(title="1 - specificity")
-    return figure.update_layout(title="ROC curves", yaxis_title="Sensitivity", height=380)
+    return figure.update_layout(title="ROC curves", yaxis_title="Sensitivity", height=420)
 
 
 def _features(outcome: Outcome) -> Figure:

@@ -1,0 +1,30 @@
+"""Finds lines that were cut short. Their last number would read as a smaller one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pemfc_edge.recordings.cells import is_datum
+from pemfc_edge.recordings.layout import split
+
+
+def ends_torn(lines: Sequence[str], delimiter: str) -> bool:
+    """A log that was cut off ends in fewer cells, or in fewer digits, than any line before."""
+    *before, last = (split(line, delimiter) for line in lines[-30:])
+    before = [row for row in before if len(row) > 1]
+    in_quotes = bool(lines[-1].count('"') % 2)
+    closes_a_cell = in_quotes and not sum(line.count('"') for line in lines) % 2
+    if not before or not any(last) or closes_a_cell:
+        return False
+    few_digits = is_datum(last[-1]) and len(last[-1]) < min(len(row[-1]) for row in before)
+    unfinished = (few_digits or in_quotes) and not lines[-1].endswith("\n")
+    return unfinished or len(last) < min(map(len, before))
+
+
+def short_lines(lines: Sequence[str], delimiter: str) -> list[int]:
+    """Where the lines with too few cells are. If they are common, that is the logger's habit."""
+    gaps = np.array(
+        [len(line.split()) - 1 if delimiter == " " else line.count(delimiter) for line in lines]
+    )
+    short = np.flatnonzero((gaps > 0) & (gaps < np.median(gaps)))
+    return [int(at) for at in short] if len(short) <= max(2, len(lines) / 100) else []
