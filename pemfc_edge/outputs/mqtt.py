@@ -129,8 +129,9 @@ class MqttPublisher:
         (event,) = batch
         if event:
             self._broker.send("events", event)
-            return
-        self._broker.send("state", json.dumps(status_document(self._latest)), retain=True)
+        else:
+            self._broker.send("state", json.dumps(status_document(self._latest)), retain=True)
+        # After an event too, since a full queue may have dropped the state.
         self._state_waits = False
 
 

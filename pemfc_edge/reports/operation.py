@@ -48,9 +48,7 @@ class _Period:
 
     def figure(self, stretches: Sequence[Stretch], panels: Sequence[str]) -> tuple[Figure, int]:
         """With the step of its points."""
-        trend = read_trend(
-            self.db, stretches, sum(s.last - s.first + 1 for s in stretches), _POINTS
-        )
+        trend = read_trend(self.db, stretches, sum(map(len, stretches)), _POINTS)
         place = float if self.elapsed else datetime.fromtimestamp
         return trend_figure(trend, panels, place, self.threshold), trend.step_s
 
@@ -116,7 +114,7 @@ def _blocks(period: _Period) -> Iterator[Block]:
         else ""
     )
     yield figure
-    yield from _close_ups(period, raised)
+    yield from _close_ups(period, stretches, raised)
     if events:
         yield Heading("Events and notes")
         if len(events) > _LISTED_EVENTS:
@@ -129,12 +127,14 @@ def _blocks(period: _Period) -> Iterator[Block]:
 def _summary(
     period: _Period, stretches: Sequence[Stretch], raised: Sequence[StoredEvent]
 ) -> Iterator[Block]:
-    start, end = stretches[0].first + stretches[0].offset, stretches[-1].last + stretches[-1].offset
+    start, end = stretches[0].start, stretches[-1].end
     spells = period.db.execute(
         "SELECT health, count(*) FROM samples WHERE second BETWEEN ? AND ? "
         "GROUP BY health ORDER BY 2 DESC",
         (period.first, period.last),
-    )
+    ).fetchall()
+    if off_s := end - start + 1 - sum(map(len, stretches)):
+        spells.append(("not running", off_s))
     health = ", ".join(f"{state} for {timedelta(seconds=seconds)}" for state, seconds in spells)
     yield f"From {period.when(start)} to {period.when(end)}. The monitor was {health}."
     counts = Counter(_title(each) for each in raised)
@@ -143,16 +143,17 @@ def _summary(
     )
 
 
-def _close_ups(period: _Period, raised: Sequence[StoredEvent]) -> Iterator[Block]:
+def _close_ups(
+    period: _Period, stretches: Sequence[Stretch], raised: Sequence[StoredEvent]
+) -> Iterator[Block]:
     if len(raised) > _CLOSE_UPS:
         yield f"The last {_CLOSE_UPS} alarms follow, close up."
     for each in raised[-_CLOSE_UPS:]:
-        first = max(period.first, each.second - _BEFORE_S)
-        last = min(period.last, each.second + _AFTER_S)
-        stretch = Stretch(first, last, round(each.time - each.second))
+        at = round(each.time)
+        parts = [stretch.within(at - _BEFORE_S, at + _AFTER_S) for stretch in stretches]
         yield Heading(f"{_title(each)} at {period.when(each.time)}")
         yield each.event.message
-        yield period.figure([stretch], _CLOSE_UP_PANELS)[0]
+        yield period.figure([part for part in parts if part], _CLOSE_UP_PANELS)[0]
 
 
 def _title(raised: StoredEvent) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import jinja2
 from plotly.graph_objects import Figure
@@ -37,7 +38,7 @@ class Table:
 
 
 # A str is a paragraph. All text is escaped.
-Block = str | Heading | Table | Figure
+Block: TypeAlias = str | Heading | Table | Figure
 
 
 def render_page(title: str, blocks: Sequence[Block]) -> str:

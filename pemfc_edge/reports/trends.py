@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 from plotly.graph_objects import Figure
 from plotly.subplots import make_subplots
 
+from pemfc_edge.arrays import Floats
 from pemfc_edge.recordings.recording import stretches
 from pemfc_edge.reports.page import COLOURS
 from pemfc_edge.storage.rows import ALARM_COLUMNS, TRACES
@@ -37,6 +39,9 @@ PANELS = {
     ),
 }
 _PANEL_PX = 160
+_BAND = {"yref": "paper", "y0": 0, "y1": 1, "opacity": 0.12, "line_width": 0, "layer": "below"}
+# Or the noise of a steady load would fill the panel.
+_RANGES = {"Current, A": "tozero"}
 
 
 def trend_figure(
@@ -46,13 +51,7 @@ def trend_figure(
     threshold: float | None,
 ) -> Figure:
     """`place` gives a time's place on the axis. A panel with nothing to show is left out."""
-    table = np.array(trend.rows, dtype=float)
-    # An empty row breaks the lines where nothing was recorded.
-    gaps = np.flatnonzero(np.diff(table[:, 0]) > 1.5 * trend.step_s) + 1
-    blanks = np.full((len(gaps), table.shape[1]), np.nan)
-    blanks[:, 0] = table[gaps - 1, 0] + trend.step_s
-    times, *traces = np.insert(table, gaps, blanks, axis=0).T
-    columns = dict(zip(TRACES, traces, strict=True))
+    times, columns = _columns(trend)
     known = {name for name, values in columns.items() if not np.isnan(values).all()}
     titles = [t for t in panels if t == "Risk" or any(line[0] in known for line in PANELS[t])]
 
@@ -60,21 +59,20 @@ def trend_figure(
     figure = make_subplots(len(titles), 1, shared_xaxes=True, vertical_spacing=0.12 / len(titles))
     in_legend = set()
     for row, title in enumerate(titles, 1):
-        figure.update_yaxes(title_text=title, row=row)
+        figure.update_yaxes(title_text=title, row=row, rangemode=_RANGES.get(title))
         for column, name, colour in PANELS[title]:
             if column in known or title == "Risk":
-                look = {"mode": "lines", "line": {"color": colour, "width": 1.5}}
+                look = _look(columns[column], colour)
                 legend = {"name": name, "legendgroup": name, "showlegend": name not in in_legend}
                 figure.add_scatter(x=x, y=columns[column], row=row, col=1, **look, **legend)
                 in_legend.add(name)
     bands = [
         {"x0": x[start], "x1": place(times[end - 1] + trend.step_s), "fillcolor": COLOURS[alarm]}
-        | {"yref": "paper", "y0": 0, "y1": 1, "opacity": 0.12, "line_width": 0, "layer": "below"}
         for alarm, column in ALARM_COLUMNS.items()
         for start, end in stretches(columns[column] == 1)
     ]
     figure.update_layout(
-        shapes=bands,
+        shapes=[band | _BAND for band in bands],
         height=_PANEL_PX * len(titles) + 80,
         margin={"t": 40, "b": 40, "r": 10},
         legend={"orientation": "h", "y": 1, "yanchor": "bottom"},
@@ -84,3 +82,20 @@ def trend_figure(
     if threshold:
         figure.add_hline(threshold, row=1, line={"dash": "dot", "width": 1})
     return figure
+
+
+def _columns(trend: Trend) -> tuple[Floats, dict[str, Floats]]:
+    """The times and the traces, with an empty row to break the lines where nothing was recorded."""
+    table = np.array(trend.rows, dtype=float)
+    gaps = np.flatnonzero(np.diff(table[:, 0]) > 1.5 * trend.step_s) + 1
+    blanks = np.full((len(gaps), table.shape[1]), np.nan)
+    blanks[:, 0] = table[gaps - 1, 0] + trend.step_s
+    times, *traces = np.insert(table, gaps, blanks, axis=0).T
+    return times, dict(zip(TRACES, traces, strict=True))
+
+
+def _look(values: Floats, colour: str) -> dict[str, Any]:
+    # Within a year, a short experiment is a single point, and that makes no line.
+    lone = any(end - start == 1 for start, end in stretches(~np.isnan(values)))
+    mode = "lines+markers" if lone else "lines"
+    return {"mode": mode, "line": {"color": colour, "width": 1.5}, "marker_size": 2.5}

@@ -79,7 +79,7 @@ def _marks(
 
 
 def _take_mark(mark: Event, provoked: dict[str, int]) -> str:
-    if fault := mark.fields["fault"]:
+    if fault := mark.fields.get("fault"):
         provoked[str(fault)] = int(mark.fields["edge"] == "start")
     # On one line, for tools that take a line for a row.
     return " ".join(str(mark.fields["text"]).split())

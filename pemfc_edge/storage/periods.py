@@ -2,8 +2,9 @@
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from itertools import takewhile
 
 from pemfc_edge.errors import UserError
 from pemfc_edge.storage.database import BLOCK_S, RUN_S
@@ -19,6 +20,22 @@ class Stretch:
     first: int
     last: int
     offset: int
+
+    @property
+    def start(self) -> int:
+        return self.first + self.offset
+
+    @property
+    def end(self) -> int:
+        return self.last + self.offset
+
+    def __len__(self) -> int:
+        return max(0, self.last - self.first + 1)
+
+    def within(self, start: int, end: int = FOREVER) -> "Stretch":
+        """The part between those times, which may be empty."""
+        first, last = max(self.first, start - self.offset), min(self.last, end - self.offset)
+        return Stretch(first, last, self.offset)
 
 
 def find_period(db: sqlite3.Connection, since: float, until: float) -> tuple[int, int]:
@@ -50,8 +67,7 @@ def _extent(db: sqlite3.Connection) -> str:
     stretches = stretches_between(db, 0, FOREVER)
     if not stretches:
         return "It is still empty."
-    start, end = stretches[0].first + stretches[0].offset, stretches[-1].last + stretches[-1].offset
-    return f"It reaches from {local_time(start)} to {local_time(end)}."
+    return f"It reaches from {local_time(stretches[0].start)} to {local_time(stretches[-1].end)}."
 
 
 def local_time(time: float) -> str:
@@ -63,13 +79,8 @@ def stretches_between(db: sqlite3.Connection, first: int, last: int) -> list[Str
 
 
 def stretches_since(db: sqlite3.Connection, time: float) -> list[Stretch]:
-    found = []
-    for stretch in _stretches_backwards(db, 0, FOREVER):
-        first = max(stretch.first, int(time) - stretch.offset)
-        if first > stretch.last:
-            break
-        found.append(replace(stretch, first=first))
-    return found[::-1]
+    parts = (stretch.within(int(time)) for stretch in _stretches_backwards(db, 0, FOREVER))
+    return list(takewhile(len, parts))[::-1]
 
 
 def _stretches_backwards(db: sqlite3.Connection, first: int, last: int) -> Iterator[Stretch]:
@@ -89,5 +100,5 @@ def _stretches_backwards(db: sqlite3.Connection, first: int, last: int) -> Itera
         ).fetchone()
         stretch = Stretch(start, end, min(int(end_time), next_start - 1) - end)
         yield stretch
-        next_start = start + stretch.offset
+        next_start = stretch.start
         last = start - 1

@@ -54,9 +54,15 @@ def api(
     @routes.get("/live")
     def live() -> Response:
         """All that the page needs each second, in one request."""
-        seconds = recent.after(_number("after", default=0, highest=2**53))
+        after = _number("after", default=0, highest=2**53)
+        seconds = recent.after(after)
         rows = [(s.tick_number, s.time, *map(_plottable, s.row[: len(TRACES)])) for s in seconds]
-        document = {"status": _status(controller), "run": recent.run, "events": recent.events}
+        document = {
+            "status": _status(controller),
+            "run": recent.run,
+            "ticks": seconds[-1].tick_number if seconds else after,
+            "events": recent.events,
+        }
         return _with_columns(document, ("tick", "time", *TRACES), rows)
 
     @routes.get("/history")
@@ -65,7 +71,8 @@ def api(
         with reading(config.state_dir) as db:
             stretches = stretches_since(db, _latest(controller).time - duration_s)
             trend = read_trend(db, stretches, duration_s)
-        return _with_columns({"step_s": trend.step_s}, ("time", *TRACES), trend.rows)
+        document = {"step_s": trend.step_s, "until": stretches[-1].end if stretches else None}
+        return _with_columns(document, ("time", *TRACES), trend.rows)
 
     @routes.get("/events")
     def events() -> Response:

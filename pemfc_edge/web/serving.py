@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import waitress
 from flask import Flask
 from waitress import wasyncore
+from waitress.server import create_server
 
 _LARGEST_BODY_BYTES = 1_000_000
 
@@ -19,7 +19,7 @@ def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
     # It would write a line to stderr whenever two requests come at once.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     channels: dict[int, Any] = {}
-    server: Any = waitress.create_server(
+    server: Any = create_server(
         app,
         map=channels,
         sockets=[listener],

@@ -1,6 +1,6 @@
 // The charts and the thermal image, drawn with Plotly.
 
-import { $, element, figure, rig, write } from "./dom.js";
+import { $, element, rig, write } from "./dom.js";
 
 const pair = (quantity) => [
   [`inlet_${quantity}`, "inlet", "inlet"],
@@ -31,7 +31,12 @@ const SHADES = {
   air_starvation_warning: "air_starvation",
   power_loss: "power_loss",
 };
-const OPTIONS = { displayModeBar: false, responsive: true };
+const OPTIONS = { displayModeBar: false };
+// Plotly follows only the window, but the charts also give way when the banner grows.
+const sizes = new ResizeObserver((changes) =>
+  changes.forEach(({ target }) => target.data && target.clientWidth && Plotly.Plots.resize(target)),
+);
+sizes.observe($("#thermal"));
 
 const style = () => getComputedStyle(document.documentElement);
 const colour = (name) => style().getPropertyValue(`--${name}`).trim();
@@ -49,12 +54,13 @@ for (const chart of CHARTS) {
   const caption = element("figcaption", {}, title, ...chart.keys);
   chart.figure = element("figure", { className: chart.major ? "major" : "" }, caption, chart.plot);
   $("#charts").append(chart.figure);
+  sizes.observe(chart.plot);
 }
 
 export function showReadings(readings) {
   for (const chart of CHARTS.filter((each) => !each.major)) {
     chart.lines.forEach(([column, label], index) =>
-      write(chart.keys[index], `${label} ${figure(readings[column], 1, "")}`),
+      write(chart.keys[index], `${label} ${readings[column]?.toFixed(1) ?? "–"}`),
     );
   }
 }
@@ -62,15 +68,20 @@ export function showReadings(readings) {
 export function drawCharts(points, now, durationS) {
   const x = points.map((point) => new Date(local(point.time)).toISOString());
   const period = [local(now - durationS), local(now)];
-  for (const chart of CHARTS) {
-    const traces = chart.lines.map((line) => trace(chart, line, x, points, period));
+  // A rig without those sensors is spared the empty charts.
+  for (const chart of CHARTS.filter((each) => !each.major)) {
+    chart.figure.hidden = chart.lines.every(([column]) => points.every((p) => p[column] == null));
+  }
+  for (const chart of CHARTS.filter((each) => !each.figure.hidden)) {
+    const traces = chart.lines.flatMap((line) => trace(chart, line, x, points, period));
     const layout = {
       ...plainLayout(),
       margin: { l: rem(2), r: rem(0.4), t: rem(0.4), b: rem(1.5) },
       hovermode: "x unified",
       shapes: shades(points, x),
       xaxis: {
-        ...axis(), type: "date", range: period, showgrid: false, nticks: chart.major ? 6 : 5,
+        ...axis(), type: "date", range: period, showgrid: false,
+        nticks: Math.floor(chart.plot.clientWidth / rem(4.5)),
         tickformat: durationS > 86400 ? "%e %b" : "%H:%M", hoverformat: "%e %b %H:%M:%S", tickangle: 0,
       },
       yaxis: { ...axis(), range: chart.range ?? span(traces, chart.least), nticks: 6, tickformat: "~f" },
@@ -119,7 +130,12 @@ function trace(chart, [column, name, hue, dashed], x, points, period) {
   if (column === "threshold") {
     return { ...common, x: period, y: period.map(() => scaled(rig.threshold)), hoverinfo: "skip" };
   }
-  return { ...common, x, y: points.map((point) => scaled(point[column])) };
+  const y = points.map((point) => scaled(point[column]));
+  // Within a month, a short experiment is a single point, and that makes no line.
+  const alone = (_, index) => y[index] != null && y[index - 1] == null && y[index + 1] == null;
+  const marker = { color: line.color, size: rem(0.3) };
+  const dots = { x: x.filter(alone), y: y.filter(alone), mode: "markers", marker, hoverinfo: "skip" };
+  return [{ ...common, x, y }, dots];
 }
 
 function span(traces, least) {

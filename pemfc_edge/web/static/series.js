@@ -11,6 +11,7 @@ const points = (columns) =>
 export class Series {
   stepS = 1;
   #stored = [];
+  #storedUntil = 0;
   #live = [];
 
   get lastTick() {
@@ -21,8 +22,9 @@ export class Series {
     return this.#live.at(-1)?.time;
   }
 
-  setStored({ step_s, columns }) {
+  setStored({ step_s, until, columns }) {
     this.stepS = step_s;
+    this.#storedUntil = until ?? 0;
     this.#stored = points(columns);
   }
 
@@ -35,8 +37,7 @@ export class Series {
     // Counted back from the newest, so that a jump of the clock does not fold the line.
     const live = this.#live.map((p) => ({ ...p, time: this.now - (this.lastTick - p.tick) }));
     const stored = this.#stored.filter((point) => point.time <= this.now);
-    const storedUntil = (stored.at(-1)?.time ?? 0) + this.stepS / 2;
-    return [...stored, ...live.filter((point) => point.time > storedUntil)]
+    return [...stored, ...live.filter((point) => point.time >= this.#storedUntil + 1)]
       .filter((point) => point.time >= this.now - durationS)
       .flatMap((point, index, all) => {
         const gap = index && point.time - all[index - 1].time > this.stepS * 1.5 + 2;
