@@ -1,5 +1,6 @@
 """Recordings and histories of any length, from the simulated stack."""
 
+import json
 import time
 from contextlib import closing
 from functools import cache
@@ -7,7 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pemfc_edge.alarms.commands import mark
 from pemfc_edge.arrays import Floats
+from pemfc_edge.control import Mark
 from pemfc_edge.recordings.recording import Episode, Recording
 from pemfc_edge.recordings.writer import write_recording
 from pemfc_edge.signals import FAULTS, VOLTAGE
@@ -65,14 +68,16 @@ def state_with_history(folder: Path, seconds: int) -> Path:
     state_dir.mkdir()
     start = time.time() - seconds
     rows = [(*row, row[VOLTAGE], 0.0123, 0.0045, 0, 0, 0, "ok") for row in _hour().tolist()]
+    (note,) = mark(Mark("A note."))
+    event = (note.name, note.level, note.message, json.dumps(dict(note.fields)))
     with closing(open_to_write(state_dir / FILE_NAME)) as db, db:
         db.executemany(
             f"INSERT INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})",
             ((RUN_S + n, start + n, *rows[n % HOUR_S]) for n in range(seconds)),
         )
         db.executemany(
-            "INSERT INTO events VALUES (?, 0, ?, 'mark', 'info', 'A note.', ?)",
-            ((RUN_S + n, start + n, '{"text": "A note."}') for n in range(0, seconds, 600)),
+            "INSERT INTO events VALUES (?, 0, ?, ?, ?, ?, ?)",
+            ((RUN_S + n, start + n, *event) for n in range(0, seconds, 600)),
         )
         summarise(db, RUN_S + seconds - 1)
     return state_dir

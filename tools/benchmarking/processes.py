@@ -42,7 +42,9 @@ def run(*arguments: object, may_exit: tuple[int, ...] = (0,)) -> Cost:
 def background(*command: object) -> Iterator[Iterator[str]]:
     """The lines that it prints. It is stopped when the block ends."""
     words = [str(each) for each in command]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT) as process:
+    with subprocess.Popen(
+        words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=_CHECKOUT
+    ) as process:
 
         def lines() -> Iterator[str]:
             assert process.stdout

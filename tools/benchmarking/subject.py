@@ -4,6 +4,7 @@ Takes a Job as JSON in its argument. Prints the page's address, if there is one,
 """
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -58,7 +59,8 @@ class Result:
     complete: list[bool] = field(default_factory=list)
 
 
-def measure(job: Job) -> Result:
+@contextmanager
+def measured(job: Job) -> Iterator[Result]:
     result = Result()
     bare_kb = proc_number("status", "VmRSS")
     # Imported only now, so that their memory can be told from the product's.
@@ -88,7 +90,7 @@ def measure(job: Job) -> Result:
         result.cpu_s = meter.product_cpu_s() - cpu_s
         result.written_bytes = proc_number("io", "write_bytes") - written_bytes
         result.peak_memory_bytes = 1024 * (proc_number("status", "VmHWM") - emulators_kb)
-    return result
+        yield result
 
 
 def _config(job: Job, rig: "EmulatedRig") -> Config:
@@ -152,4 +154,8 @@ def _time_each_tick(result: Result) -> None:
 
 
 if __name__ == "__main__":
-    print(json.dumps(asdict(measure(Job(**json.loads(sys.argv[1]))))))
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with measured(Job(**json.loads(sys.argv[1]))) as outcome:
+        print(json.dumps(asdict(outcome)), flush=True)
+        # The pages are still being fetched, so go on serving until the input is closed.
+        sys.stdin.read()
