@@ -78,6 +78,16 @@ def test_under_constant_voltage_the_loss_is_in_the_current(rig):
     assert label(rig, [EPISODE], "cc").findings[0].onset_s is None
 
 
+def test_under_constant_power_the_stacks_wander_is_not_taken_for_its_curve(rig):
+    t = np.arange(len(rig.values))
+    gain = (1 + 0.02 * np.sin(t / 11)) * (1 - np.interp(t, [500, 800, 850], [0, 0.3, 0]))
+    current_a = (18 - np.sqrt(18**2 - 4 * 0.6 * 60 / gain)) / (2 * 0.6)  # 60 W from 18 V - 0.6 I
+    rig.values[:, CURRENT], rig.values[:, VOLTAGE] = current_a, 60 / current_a
+    onset_s = label(rig, [EPISODE], "cp").findings[0].onset_s
+    assert gain[onset_s] == pytest.approx(0.8, abs=0.025)
+    assert label(rig, [EPISODE], "cc").findings[0].onset_s is None
+
+
 def test_each_episode_is_judged_against_the_stack_as_it_then_was(rig):
     aged = rig.values * np.where(np.arange(9) == VOLTAGE, 0.93, 1)
     twice = Recording(np.concatenate([rig.values, aged]))
@@ -116,9 +126,7 @@ def test_a_mistake_is_explained_and_nothing_is_written(run, rig, tmp_path, optio
     assert read_recording(tmp_path / "log.csv").labels is None
 
 
-@pytest.mark.parametrize(
-    ("case", "typical_s"), [("flooding", 3), ("constant_power", 12), ("constant_voltage", 12)]
-)
+@pytest.mark.parametrize(("case", "typical_s"), [("flooding", 3), ("constant_voltage", 12)])
 def test_onsets_agree_with_the_simulators_truth(case, typical_s):
     errors_s = []
     for run in simulate(replace(CASES[case], seconds=1500, trigger_s=(300, 600)), 16, seed=3):
