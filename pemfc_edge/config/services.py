@@ -19,7 +19,7 @@ class History(Section):
     )
     min_free_mb: int = Field(
         default=200,
-        ge=0,
+        ge=10,
         description="They are also deleted when the disk has less than this free.",
     )
 

@@ -38,11 +38,13 @@ def open_to_write(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, check_same_thread=False)
     try:
         version = _version(db, path)
+        # A commit rewrites a few whole pages, so small pages spare the card.
         db.executescript("""
+            PRAGMA page_size = 1024;
             PRAGMA journal_mode = WAL;
             PRAGMA synchronous = FULL;
             PRAGMA secure_delete = OFF;
-            PRAGMA cache_size = 64;
+            PRAGMA cache_size = -256;
             PRAGMA journal_size_limit = 8000000;
         """)
         if not version:
@@ -68,7 +70,7 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
             if not _version(db, path):
                 raise FileNotFoundError
-            db.execute("PRAGMA cache_size = 64")
+            db.execute("PRAGMA cache_size = -256")
             yield db
     except FileNotFoundError as error:
         raise UserError(

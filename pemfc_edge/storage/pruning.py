@@ -14,10 +14,8 @@ from pemfc_edge.storage.summaries import STEPS_S
 # An hour reaches back to a snapshot, so that a kept episode can still be replayed exactly.
 _AROUND_EPISODES_S = 3600
 _NEWEST_BLOCKS_KEPT = 24
-# A pass must not hold up the next commit: it frees this share of the cap, but at most a day.
-_SHARE_PER_PASS = 0.05
-_MOST_BLOCKS_PER_PASS = 96
-_BLOCK_MB = 0.15
+# Few enough not to hold up the next commit.
+_BLOCKS_PER_PASS = 16
 _RESERVE_MB = 1
 
 _QUIET_BLOCKS = f"""
@@ -32,7 +30,7 @@ AND NOT EXISTS (
     AND second >= block.second - {_AROUND_EPISODES_S}
     AND second < block.second + {BLOCK_S + _AROUND_EPISODES_S}
 )
-ORDER BY second LIMIT ?
+ORDER BY second LIMIT {_BLOCKS_PER_PASS}
 """
 
 
@@ -41,16 +39,16 @@ def prune(db: sqlite3.Connection, state_dir: Path, limits: History) -> Event | N
     reason = _shortage(db, state_dir, limits)
     if reason is None:
         return None
-    wanted = min(_MOST_BLOCKS_PER_PASS, round(limits.max_size_mb * _SHARE_PER_PASS / _BLOCK_MB))
-    blocks = db.execute(_QUIET_BLOCKS, (wanted,)).fetchall()
+    blocks = db.execute(_QUIET_BLOCKS).fetchall()
     if not blocks:
         message = (
             f"{reason}, and all that is left is recent or lies around alarms and notes, so it "
             "keeps growing. Free some space or raise the limit."
         )
         return Event("history_full", "warning", message)
-    with db:
-        for start, _ in blocks:
+    for start, _ in blocks:
+        # One at a time: deleting takes room in the write-ahead log, and room is short.
+        with db:
             _delete_block(db, start)
     hours = len(blocks) * BLOCK_S / 3600
     until = local_time(blocks[-1][1])

@@ -10,6 +10,7 @@ from pathlib import Path
 from pemfc_edge.config.services import History
 from pemfc_edge.drain import Drain
 from pemfc_edge.status import Event, Tick
+from pemfc_edge.storage.ballast import drop_ballast, hold_ballast
 from pemfc_edge.storage.database import BLOCK_S, FILE_NAME, RUN_S, close_writer, open_to_write
 from pemfc_edge.storage.pruning import prune
 from pemfc_edge.storage.writing import Entry, as_entry, write_entries
@@ -17,6 +18,7 @@ from pemfc_edge.storage.writing import Entry, as_entry, write_entries
 # A power cut may cost 10 s of samples, and a slow card needs a moment to sync.
 _COMMIT_EVERY_S = 8.5
 _QUEUED_TICKS = 3600
+_FULL = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE)
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -63,6 +65,7 @@ class Recorder:
         if block == self._pruned_in_block:
             return
         event = prune(db, self._path.parent, self._limits)
+        hold_ballast(self._path, self._limits.min_free_mb)
         self._pruned_in_block = block
         full = event is not None and event.name == "history_full"
         if event and not (full and self._was_full):
@@ -70,17 +73,23 @@ class Recorder:
         self._was_full = full
 
     def _recover(self, error: sqlite3.Error) -> None:
-        """Start the next attempt afresh: reopened, pruned and, if damaged, with a new file."""
+        """Start the next attempt afresh: reopened and pruned, with room or with a new file."""
         if self._db:
             self._db.close()
         self._db = self._pruned_in_block = None
-        if getattr(error, "sqlite_errorcode", None) not in _DAMAGED:
-            return
-        damaged = f"damaged-{time.time_ns()}-"
-        for file in list(self._path.parent.glob(f"{FILE_NAME}*")):
-            file.rename(file.with_name(damaged + file.name))
-        message = (
-            f"The history was damaged ({error}), so a new one begins. The old one is kept as "
-            f"{self._path.with_name(damaged + FILE_NAME)}. Check the SD card."
-        )
-        self._report(Event("history_damaged", "error", message))
+        code = getattr(error, "sqlite_errorcode", None)
+        if code in _FULL:
+            drop_ballast(self._path)
+        elif code in _DAMAGED:
+            self._report(_set_aside(self._path, error))
+
+
+def _set_aside(path: Path, error: sqlite3.Error) -> Event:
+    damaged = f"damaged-{time.time_ns()}-"
+    for file in list(path.parent.glob(f"{path.name}*")):
+        file.rename(file.with_name(damaged + file.name))
+    message = (
+        f"The history was damaged ({error}), so a new one begins. The old one is kept as "
+        f"{path.with_name(damaged + path.name)}. Check the SD card."
+    )
+    return Event("history_damaged", "error", message)

@@ -98,6 +98,24 @@ def test_samples_wait_for_a_failing_disk_and_are_then_stored(archive):
     assert len(archive.export()) == 6
 
 
+def test_a_disk_that_is_full_all_at_once_gets_the_ballasts_room(archive, monkeypatch):
+    ballast = archive.state_dir / "ballast"
+    ballast.touch()
+
+    def open_on_a_small_disk(path):
+        db = open_to_write(path)
+        if ballast.exists():
+            db.execute("PRAGMA max_page_count = 1")
+        return db
+
+    monkeypatch.setattr("pemfc_edge.storage.recorder.open_to_write", open_on_a_small_disk)
+    recorder = archive.recorder()
+    for tick in (*quiet(99), made_up_tick(START + 99, RAISED)):
+        recorder.publish(tick)
+    eventually(lambda: not ballast.exists() and stored(archive) == 100)
+    recorder.close()
+
+
 def test_a_damaged_history_is_kept_aside_and_recording_goes_on(archive):
     archive.path.write_bytes(b"not a database " * 1000)
     assert archive.cli("alarms").exit_code == 2
@@ -132,6 +150,7 @@ def test_a_filling_disk_costs_the_oldest_quiet_hours_and_no_episode(archive):
     events = {2 * HOUR_S: [RAISED], 5 * HOUR_S: [note("new seal")]}
     archive.record(made_up_tick(START + s, *events.get(s, ())) for s in range(13 * HOUR_S))
     assert not archive.reported
+    assert (archive.state_dir / "ballast").exists()
     archive.record(quiet(1, START + 13 * HOUR_S), min_free_mb=10**9)
     with reading(archive.state_dir) as db:
         kept = {time - START for (time,) in db.execute("SELECT time FROM samples")}
@@ -144,7 +163,7 @@ def test_a_filling_disk_costs_the_oldest_quiet_hours_and_no_episode(archive):
 
 def test_the_cap_is_kept_by_reusing_space_and_never_at_the_cost_of_recent_samples(archive):
     limits = History(max_size_mb=10)
-    entries = (as_entry(s, made_up_tick(START + s)) for s in range(23 * HOUR_S))
+    entries = (as_entry(s, made_up_tick(START + s)) for s in range(20 * HOUR_S))
     with closing(open_to_write(archive.path)) as db:
         write_entries(db, RUN_S, entries)
         said = list(iter(lambda: prune(db, archive.state_dir, limits), None))
