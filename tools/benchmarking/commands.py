@@ -75,7 +75,7 @@ def timings_tables(folder: Path, large_s: int) -> Iterator[str]:
 
 def _on_history(folder: Path, seconds: int) -> dict[str, float]:
     with _daemon(inputs.state_with_history(folder, seconds)) as daemon:
-        pages = {
+        pages: dict[str, Callable[[], object]] = {
             "The page and its files": partial(traffic.load_page, daemon.url),
             **{
                 f"`/{route}`": partial(traffic.get, daemon.url, route)
