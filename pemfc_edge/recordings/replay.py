@@ -1,7 +1,7 @@
 """Runs a recording through the monitor, as the daemon would have."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,9 +13,16 @@ from pemfc_edge.monitor import Monitor, State, parse_state, unpack
 from pemfc_edge.prediction.model import Model
 from pemfc_edge.recordings.recording import Recording
 from pemfc_edge.signals import SENSORS, SIGNALS
-from pemfc_edge.status import Status
+from pemfc_edge.status import Event, Status
 
 CHUNK_S = 3600
+
+_RESTARTED = Event(
+    "daemon_restarted",
+    "info",
+    "The daemon was off until here, and goes on from its saved state. "
+    "A `blind` alarm for the time that it was off is the replay's own.",
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,7 @@ class Carried:
 
     state: State
     settings: Settings
+    just_started: bool
 
     def matches(self, model: Model, settings: Settings) -> bool:
         return self.settings == settings and self.state["model_sha256"] == model.sha256
@@ -37,7 +45,8 @@ def carried(recording: Recording, row: int | None = None) -> Carried | None:
         return None
     try:
         state = unpack(snapshots[row])
-        return Carried(state, parse_state(state)[0])
+        settings, memory = parse_state(state)
+        return Carried(state, settings, just_started=memory.vitals.same_health_s == 0)
     except ValueError as error:
         raise _unusable(row, error) from error
 
@@ -64,13 +73,17 @@ def replay(recording: Recording, model: Model, settings: Settings) -> Iterator[S
     monitor = Monitor(model, settings)
     seconds = len(recording.values)
     for start, end in pairwise(sorted({*range(0, seconds, CHUNK_S), *restored_at, seconds})):
-        if start in restored_at and (daemon := carried(recording, start)):
+        daemon = carried(recording, start) if start in restored_at else None
+        if daemon:
             monitor = Monitor(model, daemon.settings if faithful else settings)
             try:
                 monitor.restore(daemon.state)
             except ValueError as error:
                 raise _unusable(start, error) from error
-        yield from monitor.step(recording.values[start:end])
+        statuses = monitor.step(recording.values[start:end])
+        if start and daemon and daemon.just_started:
+            statuses[0] = replace(statuses[0], events=(_RESTARTED, *statuses[0].events))
+        yield from statuses
 
 
 def _unusable(row: int, error: ValueError) -> UserError:

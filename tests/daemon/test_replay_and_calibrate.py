@@ -87,7 +87,9 @@ def test_replaying_an_export_repeats_the_daemon_through_commands_and_a_restart(b
     export, out = tmp_path / "export.csv", tmp_path / "out.csv"
     exported = cli("export", "--with-state", "--out", export, "--config", bench.config_path)
     assert exported.exit_code == 0, exported.output
-    assert "same model and settings" in cli("replay", export, "--out", out).stderr
+    replayed = cli("replay", export, "--out", out)
+    assert "same model and settings" in replayed.stderr
+    assert replayed.stdout.count("daemon_restarted") == 1
     rows = [row for row in rows_of(out) if row["voltage_v"]]
     assert any(row["flooding_warning"] == "1" for row in rows)
     for row, tick in zip(rows, bench.ticks, strict=True):
