@@ -18,6 +18,8 @@ _LARGEST_BODY_BYTES = 1_000_000
 def serving(app: Flask, listener: socket.socket) -> Iterator[None]:
     # It would write a line to stderr whenever two requests come at once.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    # Waitress reads a file in pieces of this size, for each page that is loading.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 65_536)
     channels: dict[int, Any] = {}
     server: Any = create_server(
         app,
