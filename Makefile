@@ -15,6 +15,9 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Keeping freed memory spares PyTorch a quarter of its time, which would go in page faults.
+model: export MALLOC_TRIM_THRESHOLD_ = 2000000000
+model: export MALLOC_MMAP_THRESHOLD_ = 200000000
 model: .venv/.dev
 	$(BIN)/python tools/train.py --out models/default.onnx
 

@@ -11,7 +11,8 @@ def sawtooth(condition: Floats, memory: Memory) -> dict[str, Floats]:
     past = memory.windows("condition", condition, 300)
     old_floor = np.fmin.reduce(past[:, :-70], 1)
     rise = past[:, -1] - np.fmin(past[:, -2], past[:, -3])
-    purge_jump = np.fmax.reduce(memory.windows("rises", rise, 240), 1)
+    rises = memory.windows("rises", rise, 240)
+    purge_jump = np.fmax.reduce(rises, 1)
     since_purge = np.minimum(memory.since("purge", rise > 0.5 * purge_jump), 300)
     waits = memory.windows("waits", since_purge, 300)
     # Only waits that ended count, so a purge that never comes grows ever more overdue.
@@ -22,6 +23,7 @@ def sawtooth(condition: Floats, memory: Memory) -> dict[str, Floats]:
         "below_peak": condition - np.fmax.reduce(past[:, -100:], 1),
         "usual_swing": np.fmax.reduce(past[:, :-70], 1) - old_floor,
         "purge_jump": purge_jump,
+        "sharpest_fall": np.fmin.reduce(rises, 1),
         "since_purge": since_purge,
         "purge_overdue": since_purge - np.fmax.reduce(ended, 1),
     }

@@ -30,6 +30,7 @@ _LEVELS = {
     "below_peak": 0.006,
     "usual_swing": 0.008,
     "purge_jump": 0.003,
+    "sharpest_fall": 0.01,
     "since_purge": 40,
     "purge_overdue": 20,
     "stack_temp": 15,

@@ -7,7 +7,7 @@ from pemfc_edge.signals import FAULTS
 # Families that training never sees, so that the scores include the unfamiliar.
 HELD_OUT_SHAPES = ("sigmoid", "limiting")
 HELD_OUT_PROFILES = ("sine", "walk")
-TRAINING_SHAPES = ("linear", "power", "knee", "exponential", "droplets")
+FAMILIAR_SHAPES = ("linear", "power", "knee", "exponential", "droplets")
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Case:
     causes: tuple[str, ...] = ()
     seconds: int = 2400
     profiles: tuple[str, ...] = ("steady", "steady", "steps", "square", *HELD_OUT_PROFILES)
-    shapes: tuple[str, ...] = TRAINING_SHAPES + HELD_OUT_SHAPES
+    shapes: tuple[str, ...] = FAMILIAR_SHAPES + HELD_OUT_SHAPES
     loads: tuple[str, ...] = ("cc",)
     fitted: tuple[str, ...] = ("all",)
     trigger_s: tuple[int, int] = (300, 1200)

@@ -47,6 +47,12 @@ def _sine(rng: Generator, seconds: int) -> Floats:
     return rng.uniform(0.5, 0.75) + rng.uniform(0.1, 0.27) * wave
 
 
+def _trapezoid(rng: Generator, seconds: int) -> Floats:
+    triangle = np.abs(2 * (_phase(rng, seconds) % 1) - 1) - 0.5
+    high = np.clip(0.5 + triangle * rng.uniform(1, 2.5), 0, 1)
+    return np.interp(high, [0, 1], [rng.uniform(0.2, 0.6), rng.uniform(0.65, 1.05)])
+
+
 def _ramps(rng: Generator, seconds: int) -> Floats:
     span_s = log_uniform(rng, 8, 400)
     times = _knots(rng, seconds, span_s / 2, span_s * 1.5)
@@ -94,6 +100,7 @@ PROFILES: dict[str, Callable[[Generator, int], Floats]] = {
     "steps": _steps,
     "square": _square,
     "sine": _sine,
+    "trapezoid": _trapezoid,
     "ramps": _ramps,
     "bursts": _bursts,
     "walk": _walk,

@@ -44,6 +44,11 @@ def _droplets(progress: Floats, rng: Generator) -> Floats:
     return stepped
 
 
+def _cliff(progress: Floats, rng: Generator) -> Floats:
+    creep = rng.uniform(0.2, 0.7)
+    return creep * _linear(progress, rng) + (1 - creep) * progress ** rng.uniform(4, 16)
+
+
 def _sigmoid(progress: Floats, rng: Generator) -> Floats:
     middle, steepness = rng.uniform(0.7, 1.1), rng.uniform(4, 9)
     curve = np.tanh(steepness / 2 * (np.append(progress, [0, 1]) - middle))
@@ -64,6 +69,7 @@ SHAPES: dict[str, Callable[[Floats, Generator], Floats]] = {
     "knee": _knee,
     "exponential": _exponential,
     "droplets": _droplets,
+    "cliff": _cliff,
     "sigmoid": _sigmoid,
     "limiting": _limiting,
 }

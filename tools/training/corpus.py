@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pemfc_edge.simulation.cases import CASES, HELD_OUT_PROFILES, TRAINING_SHAPES, Case
+from pemfc_edge.simulation.cases import CASES, FAMILIAR_SHAPES, HELD_OUT_PROFILES, Case
 from pemfc_edge.simulation.profiles import PROFILES
 from pemfc_edge.simulation.scenarios import Run, simulate
 
@@ -14,13 +14,19 @@ _ANY = Case(
     causes=(
         *["flooding"] * 7,
         *["weak_purge"] * 3,
-        *["air_starvation"] * 4,
+        *["air_starvation"] * 5,
         *["hydrogen_loss"] * 2,
         *("slow_flooding", "leaky_blockage", "tight_seal", "drying"),
     ),
     seconds=1700,
-    profiles=("steady", "steady", "steps", *(p for p in PROFILES if p not in HELD_OUT_PROFILES)),
-    shapes=TRAINING_SHAPES,
+    profiles=(
+        "steady",
+        "steady",
+        "steps",
+        "trapezoid",
+        *(p for p in PROFILES if p not in HELD_OUT_PROFILES),
+    ),
+    shapes=(*FAMILIAR_SHAPES, "cliff"),
     loads=("cc",) * 6 + ("cp", "cr", "capacitor", "capacitor"),
     fitted=("all",) * 4 + ("electrical", "electrical", "temperature", "saturated", "some"),
     trigger_s=(30, 1200),
@@ -64,7 +70,7 @@ _TEMPERAMENTAL = replace(
 )
 # Each entry is a case, its runs in one batch, and its batches.
 MIX = (
-    (_ANY, 400, 20),
+    (_ANY, 400, 26),
     (replace(_ANY, loads=("cv",)), 400, 3),
     (replace(_ANY, causes=(), seconds=900), 800, 8),
     (_HEALTHY, 200, 7),
@@ -78,7 +84,7 @@ MIX = (
 
 
 def many_stacks(seed: int, share: float) -> Iterator[list[Run]]:
-    """About 9,500 rig-hours when `share` is 1, in batches of equal length and one load regime."""
+    """A share of MIX, in batches of equal length and one load regime."""
     batches = [(case, runs) for case, runs, count in MIX for _ in range(round(count * share) or 1)]
     for number, (case, runs) in enumerate(batches):
         yield simulate(case, max(int(runs * min(20 * share, 1)), 2), _seed(seed, number))

@@ -15,7 +15,7 @@ from tools.training.recipes import Recipe
 
 NEVER_S = 30_000
 # Naming the wrong fault, where the signals can tell, counts this many times.
-WRONG_FAULT_WEIGHT = 12
+WRONG_FAULT_WEIGHT = 25
 # A warning that lingers while the stack recovers is a small sin.
 RECOVERY_S, RECOVERY_WEIGHT = 90, 2
 _CHUNK = 50_000
@@ -68,9 +68,8 @@ def _targets(trial: Trial, telling: Flags, recipe: Recipe) -> tuple[Floats, Floa
     weights = np.full(time_s.shape, recipe.healthy_weight, np.float32)
     for fault in trial.faults:
         during = slice(fault.trigger_s, max(fault.cured_s, fault.recovered_s or 0))
-        weights[during.stop : during.stop + RECOVERY_S] = RECOVERY_WEIGHT
-        weights[during] = np.where(telling[during], WRONG_FAULT_WEIGHT, 1)[:, np.newaxis]
-        weights = np.minimum(weights, recipe.healthy_weight)
+        episode = slice(during.start, during.stop + RECOVERY_S)
+        weights[episode] = np.where(telling[episode], WRONG_FAULT_WEIGHT, 1)[:, np.newaxis]
         if fault.warning is None:
             continue
         own = FAULTS.index(fault.warning)
@@ -79,5 +78,6 @@ def _targets(trial: Trial, telling: Flags, recipe: Recipe) -> tuple[Floats, Floa
         time_s[during, own] = np.minimum(wait_s, NEVER_S)
         # Cured before it struck, it might yet have come within the horizon: nobody knows.
         unknown = np.isinf(wait_s) & (during.stop - seconds[during] < recipe.horizon_s)
+        weights[episode, own] = RECOVERY_WEIGHT
         weights[during, own] = ~unknown
-    return time_s, weights
+    return time_s, np.minimum(weights, recipe.healthy_weight)

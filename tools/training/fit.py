@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from pemfc_edge.arrays import Floats, Indices
 from pemfc_edge.prediction.model import WINDOW_S
-from tools.training.examples import Examples
+from tools.training.examples import NEVER_S, Examples
 from tools.training.network import Network
 from tools.training.recipes import Recipe
 
@@ -32,7 +32,7 @@ class _Lessons:
         self._windows = torch.from_numpy(examples.inputs).unfold(0, WINDOW_S, 1).transpose(1, 2)
         self._stretches = np.arange(0, len(self._rows), STRETCH_S)
         # At first, faults matter most.
-        calm = examples.weights[self._rows[self._stretches]].min(1) >= max(recipe.healthy_weight, 2)
+        calm = examples.time_to_fault_s[self._rows[self._stretches]].min(1) == NEVER_S
         self._priority = np.where(calm, 0.15, 1.0)
 
     def losses(self, network: Network, rows: Indices) -> Tensor:

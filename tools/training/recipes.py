@@ -17,7 +17,7 @@ class Recipe:
     inputs: tuple[str, ...] = RELATIVE
     horizon_s: int = 300
     corpus: Literal["many_stacks", "one_rig"] = "many_stacks"
-    windows: int = 16_000_000
+    windows: int = 15_000_000
     # Faults are far rarer on a rig than in the corpus, so a healthy second counts this many times.
     healthy_weight: float = 25
     learning_rate: float = 4e-3
@@ -28,7 +28,7 @@ class Recipe:
 
 
 _PAPER = Recipe(
-    units=64, inputs=NAMES, horizon_s=60, corpus="one_rig", windows=400_000, healthy_weight=1
+    units=64, inputs=NAMES, horizon_s=60, corpus="one_rig", windows=200_000, healthy_weight=1
 )
 STUDY = {
     "paper": _PAPER,
