@@ -56,7 +56,7 @@ def default_settings(recording: Recording, stack: Stack) -> Settings:
     first = carried(recording)
     if first and first.settings.stack == stack:
         return first.settings
-    absent = np.isnan(recording.values).all(axis=0)
+    absent = [np.isnan(column).all() for column in recording.values.T]
     unfitted = {signal.sensor for signal, gone in zip(SIGNALS, absent, strict=True) if gone}
     return Settings(stack=stack, sensors=tuple(name for name in SENSORS if name not in unfitted))
 
