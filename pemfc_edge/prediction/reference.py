@@ -34,6 +34,9 @@ _FORGETTING_S = 3e6
 _CONDITION_VARIANCE = 0.0015**2
 _SLOPE_VARIANCE = 0.0008**2
 _SLOPE_ADOPTION_S = 600
+_MAX_TILT_PER_S = 5e-5
+_RISE_PER_S = 1e-5
+_YOUNG_RISE_PER_S, _YOUTH_S = 1.5e-3, 250
 _NOISE_VARIANCE = 0.0015**2
 _PROCESS_NOISE = _PRIOR_COVARIANCE / _FORGETTING_S + np.diag(
     [0] * 8 + [2e-8] * 3 + [_CONDITION_VARIANCE, 0]
@@ -113,15 +116,15 @@ class Reference:
         if frozen:
             learning = learning & (age_s <= _USABLE_S)
             age_s = self.age_s + np.cumsum(learning, axis=0)
-        # A young reference rises quickly, since a stack starts low.
-        rise_rate = learning / np.minimum(100 + age_s / 4, 2000)
+        # A young reference may rise quickly, since a stack starts low.
+        rise = learning * (_RISE_PER_S + _YOUNG_RISE_PER_S * np.exp(-age_s / _YOUTH_S))
         newborn = age_s < _FIRST_LOOK_S
         drive = np.where(seen.loaded, seen.drive, 0)
         for t, credible in enumerate(seen.credible):
             held = ~learning[t] if frozen else None
             doubt[t] = self._filter(basis[t], response[t], noise[t], credible, held)
             self._adopt_slope(drive[t] - basis[t, :, _SLOPE], learning[t])
-            self._follow(drive[t], rise_rate[t], learning[t], regime)
+            self._follow(drive[t], rise[t], learning[t], regime)
             self.level = np.where(newborn[t], self.state[:, _CONDITION], self.level)
             self.commissioned_level = np.where(
                 age_s[t] <= COMMISSIONING_S, self.level, self.commissioned_level
@@ -177,15 +180,17 @@ class Reference:
         """Tilt the curve about the usual load, where it therefore stays as it is."""
         tilt = self.state[:, _SLOPE] * learning / _SLOPE_ADOPTION_S
         self.state[:, _SLOPE] -= tilt
+        # A steeper tilt than this is a fault's, and is let go.
+        tilt = np.minimum(np.maximum(tilt, -_MAX_TILT_PER_S), _MAX_TILT_PER_S)
         self.state[:, _OHMIC] += tilt
         self.state[:, _LEVEL] -= tilt * usual_drive
 
-    def _follow(self, drive: Floats, rise_rate: Floats, learning: Flags, regime: Regime) -> None:
+    def _follow(self, drive: Floats, rise: Floats, learning: Flags, regime: Regime) -> None:
         settling = np.maximum(drive - self.settled_drive, 0) / SETTLING_S
         self.settled_drive += settling - (drive == 0) * self.settled_drive / REST_S
         fall = (AGEING_PER_S * regime.response_per_power + SETTLING * settling) * learning
         gap = self.state[:, _CONDITION] - self.level
-        self.level += np.where(gap > 0, gap * rise_rate, np.maximum(gap / 20, -fall))
+        self.level += np.minimum(np.maximum(gap / 100, -fall), rise)
 
 
 def _basis(seen: Observation) -> Floats:

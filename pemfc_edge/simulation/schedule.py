@@ -47,7 +47,7 @@ def _work_days(demand: Floats, running: Floats, profile: str, rng: Generator) ->
         else:
             demand[at_s:] = 0
             running[at_s + int(rng.uniform(0, 60)) :] = 0
-            at_s += int(rng.uniform(120, 1800))
+            at_s += int(rng.uniform(60, 1800) if rng.random() < 0.75 else rng.uniform(60, 150))
             _start(demand, running, at_s, profile, rng)
 
 
