@@ -17,6 +17,7 @@ from pemfc_edge.signals import CURRENT, IDLE_LOAD, SIGNALS, VOLTAGE
 
 # No healthy stack works at less, so the reference never learns from it.
 CREDIBLE_CELL_V = 0.3
+DRIVE_NOISE = 0.012
 # A stack may start this far below its reference, for each unit of load, without being faulty.
 START_UP_ALLOWANCE = 0.1
 # Beyond this doubt about the curve at the present load, the power ratio is unknown.
@@ -64,7 +65,7 @@ class Features:
             "holds_voltage": self.regime.holds_voltage,
             "load": seen.drive,
             "jitter": seen.jitter,
-            "oddity": comparison.oddity,
+            "oddity": seen.oddity,
             "condition": condition,
             "loss": self.regime.power_ratio(seen.response, comparison.loss) - 1,
             "doubt": comparison.doubt,
@@ -89,10 +90,12 @@ class Features:
 
     def _power_ratio(self, seen: Observation, comparison: Comparison) -> Floats:
         shortfall = np.maximum(-comparison.residual, 0)
-        allowance = np.minimum(START_UP_ALLOWANCE * comparison.unsettled, shortfall)
+        allowance = np.minimum(
+            START_UP_ALLOWANCE * self.regime.spread * comparison.unsettled, shortfall
+        )
         ratio = self.regime.power_ratio(seen.response, comparison.residual + allowance)
         # Even the generic curve can tell a collapse.
-        known = (comparison.doubt < MAX_DOUBT) | (ratio < 0.5) | ~seen.credible
+        known = (comparison.doubt < MAX_DOUBT) | ~seen.credible
         return np.where(known, ratio, np.nan)
 
     def _observe(self, steady: Floats, recent: Floats) -> Observation:
@@ -103,12 +106,17 @@ class Features:
         # The drive's last five seconds allow for a meter whose other reading comes late.
         jitter = 0.25 * _span(recent_drive) + 0.3 * _span(recent_response[:, -3:])
         drive = np.minimum(np.maximum(drive, 0.01), 2)
+        oddity = np.where(loaded, response, np.nan) - self.regime.generic_response(drive)
+        # Noise in the drive has no answer in the response, and hours of it would teach the
+        # reference a flat curve. So small moves are left to the generic curve.
+        drive = self.memory.held("held", drive, DRIVE_NOISE * self.regime.spread)
         drives = np.repeat(drive[..., np.newaxis], len(_DRIVE_AVERAGES_S), -1)
         drives[~loaded, -1] = np.nan
         averages = self.memory.averages("drive", drives, _DRIVE_AVERAGES_S)
         return Observation(
             drive=drive,
-            response=np.where(loaded, response, np.nan),
+            response=oddity + self.regime.generic_response(drive),
+            oddity=oddity,
             transients=(drives - averages)[..., :-1],
             usual_drive=averages[..., -1],
             jitter=np.fmax(jitter, 0),

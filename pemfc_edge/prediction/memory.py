@@ -7,7 +7,6 @@ import base64
 import io
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from pemfc_edge.arrays import Flags, Floats
 
@@ -24,15 +23,13 @@ class Memory:
         past = self._arrays.get(name)
         if past is None:
             past = np.full((length - 1, *block.shape[1:]), np.nan, np.float32)
-        joined = np.concatenate([past, block], dtype=np.float32)
+        joined = np.ascontiguousarray(np.concatenate([past, block], dtype=np.float32))
         self._arrays[name] = joined[len(block) :].copy()
-        shape, strides = (
-            (len(block), length, *block.shape[1:]),
-            (joined.strides[0], *joined.strides),
-        )
-        return as_strided(joined, shape, strides, writeable=False)
+        # What sliding_window_view gives, at a tenth of its cost for each call.
+        shape = (len(block), length, *block.shape[1:])
+        return np.ndarray(shape, np.float32, joined, strides=(joined.strides[0], *joined.strides))
 
-    def averages(self, name: str, block: Floats, time_constants_s: Floats) -> Floats:
+    def averages(self, name: str, block: Floats, time_constants_s: Floats | float) -> Floats:
         """Exponential averages along the last axis, of whatever is not NaN.
 
         Old values fade while a signal is missing, so the average soon forgets them when it returns.
@@ -48,6 +45,14 @@ class Memory:
         self._arrays[name] = weighted[-1].copy()
         averages: Floats = weighted[:, 0] / weighted[:, 1]
         return averages
+
+    def held(self, name: str, block: Floats, band: float) -> Floats:
+        """Stays as it is until the block has moved more than `band` away, and then jumps there."""
+        held, last = np.empty_like(block), self._arrays.get(name, np.array(np.nan))
+        for second, value in enumerate(block):
+            held[second] = last = np.where(np.abs(value - last) <= band, last, value)
+        self._arrays[name] = last
+        return held
 
     def since(self, name: str, happened: Flags) -> Floats:
         """Seconds since `happened` was last true, or since the memory began."""

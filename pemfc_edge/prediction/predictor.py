@@ -7,13 +7,14 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from pemfc_edge.arrays import Floats
+from pemfc_edge.arrays import Flags, Floats
 from pemfc_edge.config.stack import LoadMode, Stack
 from pemfc_edge.errors import UserError
 from pemfc_edge.prediction.features import Features, Frame
 from pemfc_edge.prediction.memory import Memory
 from pemfc_edge.prediction.model import WINDOW_S, Model
 from pemfc_edge.prediction.reference import Reference
+from pemfc_edge.prediction.steadying import steadied
 from pemfc_edge.prediction.table import FEATURES, VERSION, tells_faults_apart
 from pemfc_edge.signals import FAULTS, SIGNALS
 from pemfc_edge.status import Assessment, Forecast
@@ -23,6 +24,8 @@ MIN_CALIBRATION_S = 300
 NEGLIGIBLE_RISK = 0.1
 # Samples handled at once, which bounds the memory that a long block takes.
 _CHUNK = 4096
+_LOADED = FEATURES.index("loaded")
+_WINDOW = np.arange(WINDOW_S)
 
 
 class Predictor:
@@ -63,20 +66,28 @@ class Predictor:
             )
         ]
 
-    def _forecast(self, frame: Frame) -> list[dict[str, Forecast]]:
-        forecasts: list[dict[str, Forecast]] = [{} for _ in range(frame.loaded.size)]
+    def _curves(self, frame: Frame) -> tuple[Flags, Floats]:
+        """Where there is a forecast, and the network's probabilities there."""
         tables = self._features.memory.windows("table", frame.table, WINDOW_S)
         # "loaded" is NaN only in the seconds before the memory began.
-        ready = frame.loaded & ~np.isnan(tables[:, 0, :, FEATURES.index("loaded")])
-        if not ready.any():
-            return forecasts
+        ready = frame.loaded & ~np.isnan(tables[:, 0, :, _LOADED])
+        curves = np.zeros((*ready.shape, len(FAULTS), len(self._model.horizons_s)), np.float32)
         seconds, runs = ready.nonzero()
-        scaled = self._model.inputs(np.concatenate([tables[0, :-1], frame.table]))
-        rows = seconds[:, np.newaxis] + np.arange(WINDOW_S)
-        curves = self._model.predict(scaled[rows, runs[:, np.newaxis]])
-        telling = tells_faults_apart(frame.table)[ready].tolist()
-        places = (seconds * self._runs + runs).tolist()
-        for place, curve, tells in zip(places, curves.tolist(), telling, strict=True):
+        if len(seconds):
+            scaled = self._model.inputs(np.concatenate([tables[0, :-1], frame.table]))
+            rows = seconds[:, np.newaxis] + _WINDOW
+            curves[ready] = self._model.predict(scaled[rows, runs[:, np.newaxis]])
+        return ready, curves
+
+    def _forecast(self, frame: Frame) -> list[dict[str, Forecast]]:
+        ready, curves = self._curves(frame)
+        telling = tells_faults_apart(frame.table)
+        curves = steadied(curves, telling, self._features.memory)
+        forecasts: list[dict[str, Forecast]] = [{} for _ in range(ready.size)]
+        places = np.flatnonzero(ready).tolist()
+        for place, curve, tells in zip(
+            places, curves[ready].tolist(), telling[ready].tolist(), strict=True
+        ):
             forecasts[place] = {
                 fault: Forecast(
                     round(own[self._horizon], 4),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pemfc_edge.arrays import Flags, Floats
-from pemfc_edge.prediction.regime import Regime
+from pemfc_edge.prediction.regime import Regime, curve_terms
 
 TRANSIENTS_S = (6.0, 40.0, 200.0)
 # The healthy level falls no faster than this, beyond what settling allows.
@@ -48,6 +48,7 @@ class Observation(NamedTuple):
 
     drive: Floats
     response: Floats
+    oddity: Floats  # the response less a generic stack's, which needs no learning
     transients: Floats  # drive less its averages over TRANSIENTS_S, on a last axis
     usual_drive: Floats
     jitter: Floats  # how far V and I moved around this sample; they may not be of the same moment
@@ -61,7 +62,6 @@ class Comparison(NamedTuple):
     residual: Floats  # this sample less the healthy response
     loss: Floats  # the same, filtered
     condition: Floats  # free of the load's effects, and of the healthy level's moves
-    oddity: Floats  # this sample less a generic stack's response; it needs no learning
     doubt: Floats  # standard deviation of the curve at this load, before this sample
     unsettled: Floats  # how far the load is above what the stack has settled at
     age_s: Floats
@@ -108,7 +108,8 @@ class Reference:
         """A frozen reference still tracks the condition. One too young to be of use learns on."""
         basis = _basis(seen)
         response = np.where(seen.loaded, seen.response, 0)
-        noise = _NOISE_VARIANCE + seen.jitter**2
+        # Around a large step, a sample says next to nothing.
+        noise = _NOISE_VARIANCE + (seen.jitter * (1 + 10 * seen.jitter)) ** 2
         states = np.empty(basis.shape)
         level, doubt, settled, commissioned = np.empty((4, *response.shape))
         age_s = self.age_s + np.cumsum(seen.credible, axis=0)
@@ -142,7 +143,6 @@ class Reference:
             residual=unexplained - level,
             loss=condition + terms[..., _SLOPE] - level,
             condition=condition,
-            oddity=seen.response - np.vecdot(basis[..., :4], regime.curve),
             doubt=np.sqrt(np.abs(doubt)),
             unsettled=np.maximum(drive - settled, 0),
             age_s=age_s,
@@ -196,8 +196,8 @@ class Reference:
 def _basis(seen: Observation) -> Floats:
     x = seen.drive
     basis = np.empty((*x.shape, len(_SPREAD)))
-    basis[..., _LEVEL] = basis[..., _CONDITION] = 1
-    basis[..., 1], basis[..., _OHMIC], basis[..., 3] = np.log(x + 0.03), x, x**3
+    basis[..., _LEVEL], basis[..., 1], basis[..., _OHMIC], basis[..., 3] = curve_terms(x)
+    basis[..., _CONDITION] = 1
     basis[..., 4:8] = np.exp(-(((x[..., np.newaxis] - _BUMPS) / 0.22) ** 2))
     basis[..., 8:-2] = seen.transients
     basis[..., _SLOPE] = x - seen.usual_drive

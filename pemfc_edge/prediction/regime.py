@@ -32,6 +32,13 @@ class Regime:
     # How far stacks stray from the generic one, against the usual spread.
     spread: float
 
+    def generic_response(self, drive: Floats) -> Floats:
+        return sum(map(np.multiply, self.curve, curve_terms(drive)), np.zeros(()))
+
+
+def curve_terms(drive: Floats) -> tuple[float, Floats, Floats, Floats]:
+    return 1, np.log(drive + 0.03), drive, drive * drive * drive
+
 
 def _held_voltage_ratio(response: Floats, residual: Floats) -> Floats:
     healthy = np.maximum(response - residual, _RESPONSE_PER_LOAD * _LIGHTEST_HELD_LOAD)

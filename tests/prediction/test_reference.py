@@ -29,6 +29,12 @@ def test_a_first_visit_to_a_high_current_is_no_loss_of_power():
     assert frame.healthy_voltage_v[-1, 0] == pytest.approx(healthy_v(12), rel=0.01)
 
 
+def test_hours_of_noise_at_a_steady_load_do_not_flatten_the_curve():
+    current_a = np.repeat([3.0, 10.0], [20_000, 100])
+    noisy_a = current_a + np.random.default_rng(0).normal(0, 0.025, len(current_a))
+    assert np.nanmin(watch(noisy_a, voltage_v=healthy_v(current_a)).power_ratio) > 0.95
+
+
 def test_a_lower_load_is_no_loss_of_power():
     assert np.nanmin(watch(np.repeat([9.0, 3.0], 700)).power_ratio) > 0.95
 
