@@ -10,7 +10,7 @@ from pemfc_edge.status import Event, Tick
 from pemfc_edge.storage.rows import COLUMNS, Row, as_row
 from pemfc_edge.storage.summaries import summarise
 
-_INSERT_SAMPLE = f"INSERT INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})"
+_INSERT_SAMPLE = f"REPLACE INTO samples VALUES (?, ?{', ?' * len(COLUMNS)})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +29,7 @@ def as_entry(tick_number: int, tick: Tick) -> Entry:
 
 
 def write_entries(db: sqlite3.Connection, run_start: int, entries: Iterable[Entry]) -> None:
-    """All of them or none."""
+    """All of them or none. They may come twice: a commit can land although its sync failed."""
     with db:
         second = run_start
         for entry in entries:
@@ -41,10 +41,10 @@ def write_entries(db: sqlite3.Connection, run_start: int, entries: Iterable[Entr
 def _insert(db: sqlite3.Connection, second: int, entry: Entry) -> None:
     db.execute(_INSERT_SAMPLE, (second, entry.time, *entry.row))
     if entry.snapshot:
-        db.execute("INSERT INTO snapshots VALUES (?, ?)", (second, entry.snapshot))
+        db.execute("REPLACE INTO snapshots VALUES (?, ?)", (second, entry.snapshot))
     for position, event in enumerate(entry.events):
         fields = json.dumps(dict(event.fields))
         db.execute(
-            "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?)",
             (second, position, entry.time, event.name, event.level, event.message, fields),
         )

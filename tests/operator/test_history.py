@@ -98,6 +98,24 @@ def test_samples_wait_for_a_failing_disk_and_are_then_stored(archive):
     assert len(archive.export()) == 6
 
 
+def test_a_commit_that_was_reported_as_failed_but_landed_blocks_nothing(archive, monkeypatch):
+    failures = [sqlite3.OperationalError("disk I/O error")]
+
+    def write_and_fail_to_sync(*arguments):
+        write_entries(*arguments)
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr("pemfc_edge.storage.recorder.write_entries", write_and_fail_to_sync)
+    recorder = archive.recorder()
+    recorder.publish(made_up_tick(START, RAISED, snapshot="monitor:x"))
+    eventually(lambda: recorder.drain.trouble)
+    recorder.publish(made_up_tick(START + 1))
+    recorder.close()
+    assert len(archive.export()) == 2
+    assert archive.cli("alarms").stdout.count("alarm_raised") == 1
+
+
 def test_a_disk_that_is_full_all_at_once_gets_the_ballasts_room(archive, monkeypatch):
     ballast = archive.state_dir / "ballast"
     ballast.touch()
