@@ -72,7 +72,7 @@ def reading(state_dir: Path) -> Iterator[sqlite3.Connection]:
                 raise FileNotFoundError
             db.execute("PRAGMA cache_size = -256")
             yield db
-    except FileNotFoundError as error:
+    except (FileNotFoundError, NotADirectoryError) as error:
         raise UserError(
             f"There is no history in {state_dir}. The daemon records it there once it runs "
             "with this config, unless history.enabled is false."

@@ -175,3 +175,6 @@ def test_a_mistake_is_explained_and_loses_nothing(archive, monkeypatch, command,
 
 def test_without_a_history_the_commands_say_so(archive):
     assert "There is no history" in archive.cli("alarms").output
+    archive.state_dir.rmdir()
+    archive.state_dir.touch()
+    assert "There is no history" in archive.cli("alarms").output
