@@ -23,6 +23,13 @@ from pemfc_edge.storage import state
 from pemfc_edge.storage.recorder import Recorder
 from pemfc_edge.web.server import WebServer
 
+_UNCLEAN_STOP = Event(
+    "unclean_stop",
+    "warning",
+    "The last run ended without warning: a power cut, a kill or a crash. "
+    "The stack has not been watched since, so check that it is well.",
+)
+
 
 def hardware_plant(config: Config, open_bus: OpenBus = open_system_bus) -> Plant:
     load = load_device(config.load)
@@ -65,6 +72,8 @@ def open_daemon(
         daemon.attach(server)
         parts.callback(saver.close)
         daemon.report(_started(config, monitor, server.url, daemon.desk.simulated))
+        if server.found_abandoned:
+            daemon.report(_UNCLEAN_STOP)
         # Last, so that a start that fails cannot set a damaged state aside without saying so.
         if loss := state.recover(monitor, config.state_dir, state.Moment.now()):
             daemon.report(loss)

@@ -10,7 +10,10 @@ from pemfc_edge.status import Event
 from pemfc_edge.storage.periods import FOREVER
 
 # What bears on the stack, or on whether it was watched.
-NOTABLE = ("alarm_*", "output_*", "sensor_*", "test_mode_*", "mark", "started", "*stopped")
+NOTABLE = (
+    *("alarm_*", "output_*", "sensor_*", "test_mode_*", "mark"),
+    *("started", "*stopped", "unclean_stop", "state_lost", "ticks_missed"),
+)
 
 
 @dataclass(frozen=True)

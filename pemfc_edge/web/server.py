@@ -24,6 +24,8 @@ class WebServer:
         self, config: Config, controller: Controller, report: Callable[[Event], None]
     ) -> None:
         self.url: str | None = None
+        # Only a daemon that had no chance to stop leaves its socket behind.
+        self.found_abandoned = os.path.lexists(config.state_dir / SOCKET_NAME)
         self._config = config
         self._controller = controller
         self._report = report
@@ -95,7 +97,6 @@ class WebServer:
 def _listen_locally(state_dir: Path) -> socket.socket:
     with ExitStack() as on_failure, socket_address(state_dir) as address:
         listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-        # A killed daemon leaves its socket behind.
         Path(address).unlink(missing_ok=True)
         listener.bind(address)
         # No one can connect before listen(), so there is no moment with wider permissions.

@@ -100,6 +100,7 @@ def test_an_alarm_is_shown_acknowledged_and_still_there_after_sigkill(service):
 
     service.load.unplug()
     service.start(limits={"max_current_a": 5})
+    service.expect("unclean_stop", level="warning")
     service.expect("alarm_kept", alarm="over_current")
     service.expect("health_changed", health="blind")
     shown = service.cli("status", "--json")

@@ -7,6 +7,8 @@ import pytest
 from pemfc_edge.control import Reset
 from pemfc_edge.storage import state
 from pemfc_edge.storage.state import Moment
+from pemfc_edge.web.client import SOCKET_NAME
+from tests.operator.helpers import cli
 
 # Dies as the kernel refuses the write that would take the file past half its length.
 KILLED_IN_MID_WRITE = """
@@ -41,6 +43,17 @@ def test_a_kill_in_mid_write_leaves_the_last_state(bench, saved):
     assert saved.read_bytes() != before
 
 
+def test_only_a_run_that_had_no_chance_to_stop_is_reported_as_such(bench, saved):
+    bench.start().run()
+    bench.stop()
+    assert not bench.events("unclean_stop")
+    # What a kill or a power cut leaves; test_process has the real kill.
+    saved.with_name(SOCKET_NAME).touch()
+    bench.start().run()
+    bench.stop()
+    assert cli("alarms", "--config", bench.config_path).stdout.count("unclean_stop") == 1
+
+
 def written_by_a_newer_version(path):
     monitor, moment = state.load(path.parent)
     state.save(path.parent, monitor | {"format": 2}, moment)
@@ -64,6 +77,8 @@ def test_an_unreadable_state_is_kept_and_holds_the_interlock_open(bench, saved, 
     assert saved.with_name("state.json.unreadable-1").read_bytes() == spoilt
     bench.command(Reset())
     assert not bench.run().tripped["contactor"]
+    bench.stop()
+    assert "state_lost" in cli("alarms", "--config", bench.config_path).stdout
 
 
 def test_the_time_since_a_save_is_known_only_within_one_boot():
