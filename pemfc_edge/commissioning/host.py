@@ -12,6 +12,7 @@ from pathlib import Path
 from pemfc_edge.commissioning.findings import Finding, Verdict
 from pemfc_edge.config.document import DEFAULT_STATE_DIR
 from pemfc_edge.config.root import Config
+from pemfc_edge.storage.database import FILE_NAME
 
 _BOOT = "in /boot/firmware/config.txt and reboot"
 _UNIT = "etc/systemd/system/pemfc-edge.service"
@@ -34,6 +35,7 @@ def check_host(config: Config, root: Path) -> Iterator[Finding]:
     if (root / _UNIT).exists():
         yield from _device_permissions(config, root)
         yield from _sandbox(config.state_dir, root)
+        yield from _history_owner(root / config.state_dir.relative_to("/"))
 
 
 def _supply() -> Iterator[Finding]:
@@ -146,3 +148,15 @@ def _sandbox(state_dir: Path, root: Path) -> Iterator[Finding]:
             f"The service may write only under {DEFAULT_STATE_DIR}. Run `sudo systemctl edit "
             f"pemfc-edge`, and add ReadWritePaths={state_dir} under [Service].",
         )
+
+
+def _history_owner(state_dir: Path) -> Iterator[Finding]:
+    """A first trial with `sudo pemfc-edge run` leaves a history that the service cannot write."""
+    with suppress(OSError):
+        if (state_dir / FILE_NAME).stat().st_uid == 0:
+            yield Finding(
+                Verdict.FAIL,
+                "permissions",
+                "The history belongs to root, so the service cannot record. "
+                f"Run: sudo chown -R pemfc-edge: {state_dir}",
+            )

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -70,6 +72,15 @@ def test_each_trap_of_the_pi_is_found_with_its_fix(on_a_pi, files, sections, ver
     (trouble,) = on_a_pi(files, sections)
     assert trouble.startswith(verdict)
     assert fix in trouble
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="Only root can give a file away")
+def test_a_history_left_by_a_run_with_sudo_is_found(on_a_pi, tmp_path):
+    history = "var/lib/pemfc-edge/history.sqlite"
+    (trouble,) = on_a_pi({history: b""}, {})
+    assert "sudo chown -R pemfc-edge:" in trouble
+    os.chown(tmp_path / "pi" / history, 990, 990)
+    assert on_a_pi({}, {}) == []
 
 
 @pytest.mark.parametrize(("flags", "count"), [("0x50005", 1), ("0x50000", 1), ("0x80008", 0)])
