@@ -12,6 +12,10 @@ from pemfc_edge.signals import IDLE_LOAD, Signal
 _POSSIBLE = {"°C": (-60.0, 200.0), "hPa": (300.0, 11_000.0), "%": (0.0, 110.0)}
 # A pressure without a unit is believed only if it looks like the atmosphere in hPa.
 _ATMOSPHERIC_HPA = (800.0, 1100.0)
+# Lower than the air of almost any lab: such a pressure is gauge, though its unit does not say so.
+_LEAST_ABSOLUTE_HPA = 750.0
+# Loggers write this, or more nines, for a reading that they missed.
+_NO_READING = -999
 _CELL_V = (0.25, 1.3)
 # In volts or amperes: how far under zero an instrument may read with nothing connected.
 _OFFSET = 0.05
@@ -28,10 +32,12 @@ def screen(values: Floats, signal: Signal, choice: Choice) -> tuple[Floats, list
             )
         return values, []
     low, high = _POSSIBLE.get(signal.unit, (signal.low, signal.high))
-    usual = _ATMOSPHERIC_HPA if signal.unit == "hPa" and not choice.unit else (low, high)
+    usual = low, high
+    if signal.unit == "hPa" and not (choice.by_user and choice.unit):
+        usual = (_LEAST_ABSOLUTE_HPA, high) if choice.unit else _ATMOSPHERIC_HPA
     median = float(np.median(present))
     if signal.name in ESSENTIAL:
-        _check_sign(present, signal, choice)
+        _check_sign(present[present >= min(median, _NO_READING + 1)], signal, choice)
     if not usual[0] <= median <= usual[1]:
         gauge = " (kPag, say, for a gauge pressure)" if signal.unit == "hPa" else ""
         doubt = (
@@ -73,15 +79,18 @@ def check_stack(
     usual_v, high_v = np.percentile(measured, [50, 95])
     too_low = loaded.sum() >= 60 and high_v < _CELL_V[0] * stack.cells
     if usual_v > _CELL_V[1] * stack.cells or too_low:
+        times_cells = voltage.option(f"{stack.cells}{voltage.unit.name if voltage.unit else 'V'}")
+        per_cell = f" If it is the mean of the cells, give {times_cells}."
         raise UserError(
             f"the voltage in {voltage} is about {usual_v:.4g} V, or {usual_v / stack.cells:.3g} V "
             f"for each of {stack.cells} cells, where a cell gives {_CELL_V[0]} to {_CELL_V[1]} V. "
             f"Check the number of cells, or give the unit with {voltage.option()}."
+            + (per_cell if usual_v < _CELL_V[1] else "")
         )
     if not loaded.any():
         return [
             f"The current never reaches {IDLE_LOAD:.0%} of the rated {stack.rated_current_a:g} A, "
-            "so the stack counts as idle throughout. Check the rated current and the unit"
+            "so the stack counts as idle throughout. Check the rated current, the unit and the sign"
         ]
     if (usual_a := np.median(current_a[loaded])) > _MOST_LOAD * stack.rated_current_a:
         raise UserError(

@@ -15,6 +15,8 @@ Row = list[str]
 _DELIMITERS = "\t;,|"
 # How many rows are looked at to tell what a column holds.
 _SAMPLE_ROWS = 30
+# Too few to predict from: a shorter table above another lists channels or settings.
+_SETTINGS_ROWS = 60
 _CELL_CHARACTERS = 200
 _NO_TABLE = "no rows of numbers were found in its first lines. Give a CSV, TSV, xlsx or xls log."
 _BRACKETED = re.compile(r"(.*?)[\s_,/]*[(\[{](.*)[)\]}]")
@@ -47,6 +49,7 @@ class Layout:
     header: tuple[Row, ...]  # names and units; empty if the file has neither
     body_line: int  # how many lines come before the first row of data
     columns: tuple[Column, ...]
+    notes: tuple[str, ...]
 
 
 def split(line: str, delimiter: str) -> Row:
@@ -60,7 +63,10 @@ def find_layout(lines: Sequence[str]) -> Layout:
     delimiter = _delimiter(lines)
     rows = [split(line, delimiter) for line in lines]
     numeric = _numeric_positions(rows)
-    first = _first_data_row(rows, numeric)
+    first, notes = _first_data_row(rows, numeric), []
+    while (later := _other_header(rows, first, numeric)) is not None:
+        notes.append(f"Skipped the short table on lines {first + 1} to {later}")
+        first = later + _first_data_row(rows[later:], numeric)
     above = _header_rows(rows[:first], numeric)
     body_line = above[-1] + 1 if above else first
     header = tuple(rows[index] for index in above)
@@ -76,7 +82,7 @@ def find_layout(lines: Sequence[str]) -> Layout:
         _column(position, name, unit, samples, decimal)
         for position, (name, unit, *samples) in enumerate(by_column)
     )
-    return Layout(delimiter, decimal, header, body_line, columns)
+    return Layout(delimiter, decimal, header, body_line, columns, tuple(notes))
 
 
 def _delimiter(lines: Sequence[str]) -> str:
@@ -130,6 +136,18 @@ def _first_data_row(rows: Sequence[Row], numeric: Sequence[int]) -> int:
     raise UserError(_NO_TABLE)
 
 
+def _other_header(rows: Sequence[Row], first: int, numeric: Sequence[int]) -> int | None:
+    """Where a new header soon follows the row `first`, with more rows under it than above."""
+    for index in range(first + 1, min(first + _SETTINGS_ROWS, (len(rows) + first) // 2)):
+        row = rows[index]
+        names_all = _count(row, numeric)[1] == len(numeric) <= len(set(row))
+        # Unlike a remark, it is as wide as the rows below, and set apart from those above.
+        apart = len(row) != len(rows[first]) or not any(rows[index - 1])
+        if names_all and apart and len(row) == len(rows[index + 2]) and row not in rows[:first]:
+            return index
+    return None
+
+
 def _header_rows(rows: Sequence[Row], numeric: Sequence[int]) -> list[int]:
     """The last rows that have words over most of the numeric columns."""
     found: list[int] = []
@@ -167,8 +185,8 @@ def _width(names: Row, data: Sequence[Row], line: int, delimiter: str) -> int:
     if names and (usual > len(names) or (delimiter == " " and usual < len(names))):
         raise UserError(
             f"the rows from line {line} have {usual} cells but the header has {len(names)}, so "
-            "the columns cannot be told apart. Give each a name. If the separator also occurs "
-            "within cells or names, save the file with semicolons."
+            "the columns cannot be told apart. Give each a name, and keep one table to a file. If "
+            "the separator also occurs within cells or names, save the file with semicolons."
         )
     return len(names) or usual
 

@@ -26,7 +26,7 @@ ROLES: dict[str, str | None] = {
 
 _MEASURED = "measured|meas|actual|act|value|reading|pv|dc|sensor|of|the"
 _STACK = "stack|stk|st|total|tot|fuelcell|fc|pemfc|pem|pile"
-_LOAD = "eload|load|output|out|terminal|cell|bus"
+_LOAD = "eload|load|input|in|output|out|terminal|cell|bus"
 _AIR = "air|cathode|cath|cat|ca|oxidant|o2"
 _PORTS = {"inlet": "inlet|intake|in", "outlet": "outlet|exhaust|exit|out"}
 _VOLTAGE = "voltage|volts?|potential|spannung|tension|voltaje|ewe|vf|u|v|e"
@@ -35,6 +35,7 @@ _TEMPERATURE = "tempe?rature?a?|temp|t"
 _PRESSURE = "pressure|press?|druck|pression|p"
 _HUMIDITY = "(?:relative|rel)?(?:humidity|humid|hum)|feuchte|rh|hr"
 _TIME = "time(?:stamp)?|datetime|dateandtime|zeit(?:stempel)?|temps|tiempo|epoch|unix|utc"
+_TIME_OF_DAY = "timeofday|clock(?:time)?|uhrzeit|heure|hora"
 _ELAPSED = "elapsed|total|test|run|rel|relative|log|system|local|real|pc|unix|epoch|utc|iso"
 # Units that may be joined to a name, as in "U_totV" and "tsec".
 _JOINED = "m?v|m?a|sec|ms|deg[cf]"
@@ -70,7 +71,10 @@ def _air(quantity: str, port: str) -> tuple[_Name, ...]:
 
 # For each role, from the likeliest kind of name to the least.
 _NAMES: dict[str, tuple[_Name, ...]] = {
-    TIME: (_Name(f"{_TIME}|elapsed", _ELAPSED), _Name("t|seconds|secs?|millis|xvalue|date|datum")),
+    TIME: (
+        _Name(f"{_TIME}|{_TIME_OF_DAY}|elapsed", _ELAPSED),
+        _Name("t|seconds|secs?|millis|xvalue|date|datum"),
+    ),
     DATE: (_Name("date|datum|day"),),
     "voltage_v": _electrical(_VOLTAGE),
     "current_a": _electrical(_CURRENT),

@@ -33,7 +33,7 @@ class Table:
         head = self._read_lines(_HEAD_CHARACTERS)
         self._layout = find_layout(head[:_HEAD_LINES])
         self._first_lines = head[self._layout.body_line :]
-        self._notes = list(source.notes)
+        self._notes = [*source.notes, *self._layout.notes]
         self._skipped: dict[str, tuple[int, str]] = {}
         self.columns = self._layout.columns
         # The later half, as the first rows of a log are often shorter.
@@ -120,6 +120,11 @@ class Table:
             raise UserError(
                 f"a quotation mark after line {first_line - 1} is never closed. Remove it."
             ) from error
+        if len(block) < len(lines) and (at := torn.stray_quote(body, layout.delimiter)) is not None:
+            raise UserError(
+                f"a quotation mark on line {first_line + at} makes one cell of the rows after it. "
+                "Remove it."
+            )
         block.index += first_line
         surplus = block[beyond]
         self.skip("Rows skipped for having too many cells", surplus.dropna())
@@ -140,17 +145,23 @@ class Table:
             [[*row, *[""] * len(self.columns)][column.position] for column in wordy]
             for row in self._layout.header
         ]
-        titles = tuple(column.title.casefold() for column in wordy if len(column.title) > 1)
+        titles = {column.title.casefold() for column in wordy}
         repeats = []
         for line, *texts in found.itertuples():
             row = [cells.tidy(text) for text in texts]
             if row in known:
                 repeats.append(line)
-            elif sum(bool(c.casefold().startswith(titles) or parse_unit(c)) for c in row) > 1:
+            elif sum(_is_heading(cell.casefold(), titles) for cell in row) > 1:
                 raise UserError(
                     f"line {line} starts a table with other columns or units. Split the file there."
                 )
         return repeats
+
+
+def _is_heading(cell: str, titles: set[str]) -> bool:
+    # Too many words start with a title of one letter.
+    longer = tuple(title for title in titles if len(title) > 1)
+    return cell in titles or cell.startswith(longer) or parse_unit(cell) is not None
 
 
 @contextmanager

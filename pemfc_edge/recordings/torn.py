@@ -1,5 +1,6 @@
-"""Finds lines that were cut short. Their last number would read as a smaller one."""
+"""Finds damaged lines: cut short, so that a number reads as a smaller one, or lost in quotes."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,5 +27,19 @@ def short_lines(lines: Sequence[str], delimiter: str) -> list[int]:
     gaps = np.array(
         [len(line.split()) - 1 if delimiter == " " else line.count(delimiter) for line in lines]
     )
-    short = np.flatnonzero((gaps > 0) & (gaps < np.median(gaps)))
-    return [int(at) for at in short] if len(short) <= max(2, len(lines) / 100) else []
+    usual = int(gaps.argsort()[len(gaps) // 2])
+    short = np.flatnonzero((gaps > 0) & (gaps < gaps[usual]))
+    if len(short) > max(2, len(lines) / 100):
+        return []
+    # Counting is quick, but also counts the commas in quotes, which a whole number lacks.
+    width = len(split(lines[usual], delimiter))
+    return [int(at) for at in short if len(split(lines[at], delimiter)) < width]
+
+
+def stray_quote(text: str, delimiter: str) -> int | None:
+    """The line, from 0, of a quotation mark that makes one cell of the rows after it."""
+    quoted = rf'(?m)(?:^|{re.escape(delimiter)}) *"([^"]*(?:""[^"]*)*)"'
+    for cell in re.finditer(quoted, text):
+        if any(sum(map(is_datum, split(line, delimiter))) > 2 for line in cell[1].split("\n")[1:3]):
+            return text.count("\n", 0, cell.start(1))
+    return None

@@ -129,6 +129,33 @@ def test_glitches_and_a_shutdown_are_no_reason_to_refuse(read):
     assert_holds(read(frame, stack=STACK), frame)
 
 
+def test_a_loggers_code_for_no_reading_is_not_a_reversed_current(read):
+    frame = log()
+    frame.loc[:9, "current_a"] = -999
+    assert_holds(read(frame, stack=STACK), frame.replace(-999, np.nan))
+
+
+def test_a_log_of_the_mean_cell_voltage_is_read_as_the_refusal_advises(read):
+    frame = log(voltage_v=775).rename(columns={"voltage_v": "Cell voltage (mV)"})
+    with pytest.raises(UserError, match="mean of the cells, give --column 'voltage_v=#2:20mV'"):
+        read(frame, stack=STACK)
+    assert_holds(read(frame, "voltage_v=#2:20mV", stack=STACK), log())
+
+
+def test_neither_side_of_a_converter_is_guessed_to_be_the_stack(read):
+    with pytest.raises(UserError, match=r"could be 'Vin'.* or 'Vout'"):
+        read(log(Vin=15.5, Vout=12.0).drop(columns="voltage_v"))
+
+
+@pytest.mark.parametrize("heading", ["Uhrzeit", "Heure", "Time of day"])
+def test_a_time_of_day_is_joined_to_the_date_beside_it(read, heading):
+    times = pd.date_range("2024-03-20 23:59:30", periods=70, freq="s")
+    frame = log(Date=times.strftime("%d.%m.%Y"), **{heading: times.strftime("%X")})
+    recording = read(frame.drop(columns="time"))
+    assert_holds(recording, log())
+    assert recording.start == times[0]
+
+
 def test_a_current_that_never_reaches_a_load_is_remarked(read):
     recording = read(log(current_a=0.004), stack=STACK)
     assert recording.values[0, CURRENT] == 0.004
@@ -141,6 +168,7 @@ def test_a_current_that_never_reaches_a_load_is_remarked(read):
         ("P_Air_inlet", 1.2, INLET_PRESSURE),
         ("P_Air_inlet", 500, INLET_PRESSURE),
         ("Inlet pressure (kPa)", 12, INLET_PRESSURE),
+        ("Inlet pressure (bar)", 0.5, INLET_PRESSURE),
         ("Stack temperature", 323, STACK_TEMP),
     ],
 )

@@ -49,6 +49,9 @@ FORMS = {
     "decimal commas": lambda f: csv(f, sep=";", decimal=","),
     "three decimal commas": lambda f: csv(f, sep=";", decimal=",", float_format="%.3f"),
     "quoted decimal commas": lambda f: csv(f, decimal=","),
+    "quotes only where there are decimals": lambda f: (
+        csv(f, decimal=",").replace('"15,0"', "15").replace('"14,0"', "14")
+    ),
     "thousands": lambda f: csv(
         f.assign(inlet_pressure_hpa=f.inlet_pressure_hpa.map("{:,}".format))
     ),
@@ -67,6 +70,15 @@ FORMS = {
     "no final newline": lambda f: csv(f).rstrip(),
     "titles": lambda f: "Rig 3\n2024-03-04\nCells,20\nGain,1,1,1,1\n\n" + csv(f),
     "title of one cell with commas": lambda f: "Rig 3, lab B, run 2\n" + csv(f, sep=";"),
+    "a table of channels above": lambda f: (
+        "Channel,Min,Max,Gain,Offset\n" + "1,0,20,1,0\n" * 4 + "\n" + csv(f)
+    ),
+    "a rest at open circuit above": lambda f: "T,Temp,Pin,Vf\n" + "0,40,1000,19\n" * 9 + csv(f),
+    "the header again at once": lambda f: insert(csv(f), 5, ",".join(LAB) + "\n"),
+    "a remark with a word for each column": lambda f: insert(
+        f.to_string(index=False) + "\n", 5, "purge valve opened by hand\n"
+    ),
+    "a row of errors": lambda f: insert(csv(f), 5, "ERR,ERR,ERR,ERR,ERR\n"),
     "commented header": lambda f: "# Rig 3\n# " + csv(f),
     "units below": lambda f: NAMES + UNITS + body(f),
     "units above": lambda f: UNITS + NAMES + body(f),
@@ -79,6 +91,9 @@ FORMS = {
         + "".join("t={}\tOK\tT={}C,\tPin:{},\tV:{},\tI: {}\n".format(*row) for row in f.to_numpy())
     ),
     "a last cell of two lines": lambda f: f.assign(note=[""] * 119 + ["a\nb"]).to_csv(index=False),
+    "two lines in the last row": lambda f: f.assign(note=[""] * 119 + ["a, b\nc"], step=1).to_csv(
+        index=False
+    ),
     "a torn quoted line": lambda f: csv(f, quoting=1) + '"120","55.0","1031.5","13.925","4.8512',
     "blank rows": lambda f: insert(insert(csv(f), 2, "\n"), 50, ",,,,\n") + "\n\n",
     "a comment after the first row": lambda f: insert(csv(f), 2, "# purge on\n"),
@@ -149,6 +164,10 @@ def test_a_decimal_mark_that_first_appears_late_is_not_taken_for_thousands(read,
     assert recording.values[1599, -2:].tolist() == [15.125, 4.25]
 
 
+def test_a_table_that_is_skipped_is_told(read, clean):
+    assert noted(read(FORMS["a rest at open circuit above"](clean)), "table on lines 2 to 10")
+
+
 def test_an_unreadable_cell_is_told_with_its_line(read, clean):
     recording = read("Rig 3\n\n" + csv(clean).replace("15.025", "ovld"))
     assert noted(recording, "line 14 ('ovld')")
@@ -166,6 +185,14 @@ def test_an_unreadable_cell_is_told_with_its_line(read, clean):
         (lambda f: (NAMES + body(f)).replace(",", " "), "cannot be told apart"),
         (lambda f: insert(csv(f), 9, '"8,1,2,3,4\n'), "quotation mark"),
         (lambda f: csv(f) + csv(f.iloc[:, ::-1], header=LAB[::-1]), "line 122 starts a table"),
+        (
+            lambda f: csv(f, header=list("tTPUI")) + csv(f, header=list("tTPIU")),
+            "line 122 starts a table",
+        ),
+        (
+            lambda f: csv(f.assign(note=""), header=True).replace("5,\n", '5,"\n', 2),
+            "on line 2 makes one cell of the rows",
+        ),
         (lambda f: csv(f) + csv(f).replace("(A)", "(mA)"), "line 122 starts a table"),
     ],
 )
