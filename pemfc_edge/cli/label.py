@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pemfc_edge.cli.columns import columns_option
-from pemfc_edge.cli.options import described_stack, open_out, stack_options
+from pemfc_edge.cli.options import described_stack, load_mode_option, open_out, stack_options
 
 if TYPE_CHECKING:
     from pemfc_edge.config.stack import LoadMode
@@ -30,11 +30,7 @@ _FILE = click.Path(path_type=Path)
     "--plot", type=_FILE, metavar="HTML", help="The labels, drawn. By default beside --out."
 )
 @stack_options
-@click.option(
-    "--load-mode",
-    type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
-    help="What the load held constant. By default the current.",
-)
+@load_mode_option
 @columns_option
 def label(
     file: Path,
@@ -65,10 +61,10 @@ def label(
     from pemfc_edge.recordings.reader import read_recording
     from pemfc_edge.recordings.replay import carried
     from pemfc_edge.recordings.writer import write_recording
-    from pemfc_edge.reports.labels import summary, write_labels_page
+    from pemfc_edge.reports.labels import labels_page, summary
 
     settings = config.settings if config else None
-    with open_out(out, file, config_path) as table:
+    with open_out(out, file, config_path) as table, open_out(plot, file, config_path) as page:
         recording = read_recording(file, stack, columns)
         click.echo("\n".join(recording.notes), err=True)
         if not settings and (daemon := carried(recording)):
@@ -81,5 +77,5 @@ def label(
             stack.rated_current_a if stack else None,
         )
         write_recording(labelled.recording, table)
-        write_labels_page(plot, file.name, labelled)
+        page.write(labels_page(file.name, labelled))
     click.echo("\n".join([*summary(labelled), f"Wrote {out}. Check the labels in {plot}."]))

@@ -30,6 +30,11 @@ config_option = click.option(
     metavar="FILE",
     help="The daemon's configuration.",
 )
+load_mode_option = click.option(
+    "--load-mode",
+    type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
+    help="What the load held constant. By default the current.",
+)
 
 
 def stack_options(command: F) -> F:
@@ -66,10 +71,10 @@ def duration_s(text: str) -> int:
 
 @contextmanager
 def open_out(out: Path, *inputs: Path | None) -> Iterator[TextIO]:
-    """A text file for --out, which takes the place of an old one only when it is complete."""
+    """A text file to write, which takes the place of an old one only when it is complete."""
     try:
         if out.exists() and any(each and each.exists() and out.samefile(each) for each in inputs):
-            raise UserError(f"--out {out} would overwrite the input. Choose another name.")
+            raise UserError(f"Writing {out} would overwrite the input. Choose another name.")
         if out.exists() and not out.is_file():
             # A pipe or a device, such as /dev/stdout, is written to and never replaced.
             with out.open("w", encoding="utf-8", newline="") as file:
@@ -86,4 +91,4 @@ def open_out(out: Path, *inputs: Path | None) -> Iterator[TextIO]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise UserError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from error
+        raise UserError(f"Cannot write {out}: {error.strerror}. Choose another path.") from error

@@ -11,7 +11,7 @@ import click
 
 from pemfc_edge.bundled import DEFAULT_MODEL
 from pemfc_edge.cli.columns import columns_option
-from pemfc_edge.cli.options import F, described_stack, open_out, stack_options
+from pemfc_edge.cli.options import F, described_stack, load_mode_option, open_out, stack_options
 from pemfc_edge.errors import UserError
 
 if TYPE_CHECKING:
@@ -25,13 +25,8 @@ _FILE = click.Path(path_type=Path)
 
 def replay_options(command: F) -> F:
     """Pass them to `prepare`."""
-    mode = click.option(
-        "--load-mode",
-        type=click.Choice(["cc", "cp", "cr", "cv"], case_sensitive=False),
-        help="What the load held constant. By default the current.",
-    )
     model = click.option("--model", "model_path", type=_FILE, metavar="FILE", help="An ONNX model.")
-    return stack_options(mode(model(columns_option(command))))
+    return stack_options(load_mode_option(model(columns_option(command))))
 
 
 @click.command()

@@ -1,13 +1,11 @@
 """The labels of a recording, drawn over its power so that a person can check them."""
 
-from pathlib import Path
-
 import numpy as np
 from plotly.graph_objects import Figure
 from plotly.subplots import make_subplots
 
 from pemfc_edge.recordings.labelling import RECOVERY_S, Finding, Labelling
-from pemfc_edge.reports.page import COLOURS, Block, Heading, Table, write_page
+from pemfc_edge.reports.page import COLOURS, Block, Heading, Table, render_page
 from pemfc_edge.signals import CURRENT, FAULT_POWER_RATIO, FAULTS, VOLTAGE
 
 _MOST_POINTS = 5000
@@ -40,7 +38,7 @@ def _described(finding: Finding) -> str:
     return f"{provoked}; onset at {finding.onset_s} s, after {after_s} s{doubt}; {lowest}"
 
 
-def write_labels_page(path: Path, name: str, labelling: Labelling) -> None:
+def labels_page(name: str, labelling: Labelling) -> str:
     seconds = len(labelling.power_ratio)
     blocks: list[Block] = [
         f"A second is labelled when its power is under {FAULT_POWER_RATIO:.0%} of the healthy "
@@ -57,7 +55,7 @@ def write_labels_page(path: Path, name: str, labelling: Labelling) -> None:
             _figure(labelling, start, min(end, seconds)),
         ]
     notes = Table(["How the file was read"], [[note] for note in labelling.recording.notes])
-    write_page(path, f"Labels of {name}", [*blocks, notes])
+    return render_page(f"Labels of {name}", [*blocks, notes])
 
 
 def _figure(labelling: Labelling, start: int, end: int) -> Figure:

@@ -2,14 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeAlias
 
 import jinja2
 from plotly.graph_objects import Figure
 from plotly.offline import get_plotlyjs
-
-from pemfc_edge.errors import UserError
 
 # Told apart with any kind of colour vision, and the same as on the live page.
 COLOURS = {
@@ -47,13 +44,6 @@ def render_page(title: str, blocks: Sequence[Block]) -> str:
         blocks=[_tagged(block) for block in blocks],
         plotly_js=get_plotlyjs(),
     )
-
-
-def write_page(path: Path, title: str, blocks: Sequence[Block]) -> None:
-    try:
-        path.write_text(render_page(title, blocks), encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
 
 
 def _tagged(block: Block) -> tuple[str, object]:

@@ -216,6 +216,29 @@ def test_a_mistake_is_explained(run, arguments, message):
     assert message in run(*arguments, *QUICK, exit_code=2).stderr
 
 
+@pytest.mark.parametrize("name", ["U (V)", "u (V)"])
+def test_a_column_with_a_unit_can_be_ignored(run, name):
+    table().to_csv("log.csv", index=False)
+    assert "Selected by ANOVA: rh, noise." in run("log.csv", *QUICK, "--ignore", name).stdout
+
+
+def test_a_file_in_another_letter_case_or_encoding_is_classified_alike(run):
+    frame = table().rename(columns={"RH": "T (°C)"})
+    frame.to_csv("log.csv", index=False)
+    frame.rename(columns=str.lower).to_csv("new.csv", index=False, encoding="latin-1")
+    run("log.csv", *QUICK, "--save", "model.onnx")
+    run("--apply", "model.onnx", "log.csv", "new.csv")
+    states = pd.read_csv("out/rows.csv", index_col="file").state
+    assert states["new.csv"].tolist() == states["log.csv"].tolist()
+
+
+def test_the_monitors_health_in_an_export_is_no_label(run):
+    for seed, name in enumerate(("normal.csv", "faulty.csv")):
+        frame = table(seed).drop(columns="State")
+        frame.assign(health=["ok", "idle"] * 150).to_csv(name, index=False)
+    assert "labelled by their names" in run("normal.csv", "faulty.csv", *QUICK).stdout
+
+
 def test_a_file_in_other_units_is_not_classified(run):
     table().to_csv("log.csv", index=False)
     table().rename(columns={"U (V)": "U (mV)"}).to_csv("new.csv", index=False)

@@ -57,7 +57,8 @@ def study(options: Options) -> None:
         pd.concat(map(report.results, outcomes)).to_csv(file, index=False)
     for outcome in outcomes:
         click.echo(f"\n{report.as_text(outcome)}")
-    report.write_report(options.out / "report.html", [origin, *data.notes], outcomes)
+    with open_out(options.out / "report.html", *options.files) as file:
+        file.write(report.as_page([origin, *data.notes], outcomes))
     click.echo(f"\nWrote results.csv and report.html in {options.out}.")
     if options.save:
         chosen = outcomes[len(tasks) - 1]

@@ -44,9 +44,7 @@ def join(
     features = pd.concat([rows.features for rows in files.values()], ignore_index=True)
     states = pd.concat([_states(*file, healthy) for file in files.items()], ignore_index=True)
     runs = pd.concat([_runs(*file) for file in files.items()]).factorize()[0]
-    if unknown := [name for name in ignored if name.lower() not in features]:
-        raise UserError(f"--ignore {unknown[0]!r} is none of: {', '.join(features.columns)}.")
-    features, notes = _clean_columns(features.drop(columns=[n.lower() for n in ignored]), runs)
+    features, notes = _clean_columns(_without(features, ignored), runs)
     complete = (features.notna().all(axis=1) & states.notna()).to_numpy()
     repeated = pd.concat([features, states], axis=1).duplicated().to_numpy()
     kept = complete & ~repeated
@@ -60,6 +58,18 @@ def join(
         f"{', '.join(shares)}.",
     ]
     return Dataset(features[kept], states[kept].to_numpy(str), runs[kept], recordings, tuple(notes))
+
+
+def _without(features: pd.DataFrame, ignored: Sequence[str]) -> pd.DataFrame:
+    """A feature may be named as in its file or as in the results."""
+
+    def key(name: str) -> str:
+        return re.sub(r"[\W_]", "", name.casefold())
+
+    keys = features.columns.map(key)
+    if unknown := [name for name in ignored if key(name) not in keys]:
+        raise UserError(f"--ignore {unknown[0]!r} is none of: {', '.join(features.columns)}.")
+    return features.loc[:, ~keys.isin([key(name) for name in ignored])]
 
 
 def _check_alike(files: Mapping[str, Rows]) -> None:

@@ -14,12 +14,13 @@ from pemfc_edge.recordings.names import DATE, FLAGS, TEXTS, TIME, recognise, squ
 from pemfc_edge.recordings.reader import read_recording
 from pemfc_edge.recordings.recording import Recording
 from pemfc_edge.recordings.table import open_table
+from pemfc_edge.recordings.units import parse_unit
 from pemfc_edge.signals import FAULTS, NAMES
 from pemfc_edge.thermodynamics import saturation_hpa
 
 HEALTHY = "healthy"
 _TREND_S = 30
-_LABEL_NAMES = ("state", "label", "class", "fault", "faulty", "health", "status", "condition")
+_LABEL_NAMES = ("state", "label", "class", "fault", "faulty", "status", "condition")
 _RUN_NAMES = ("run", "runid", "experiment")
 
 
@@ -103,9 +104,10 @@ def _pick(given: str | None, usual: Sequence[str], columns: Sequence[Column]) ->
 
 
 def _names(columns: Sequence[Column]) -> list[str]:
-    """Alike for files that differ only in letter case, and unlike for those in other units."""
+    """Alike for files that differ in letter case or encoding, and unlike for other units."""
     names = [
-        f"{column.title.lower()} ({column.unit})" if column.unit else column.title.lower()
+        column.title.lower()
+        + (f" ({parse_unit(column.unit) or column.unit.lower()})" if column.unit else "")
         for column in columns
     ]
     return [

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from plotly.colors import qualitative
 from plotly.graph_objects import Figure
 from plotly.subplots import make_subplots
 
-from pemfc_edge.reports.page import COLOURS, Block, Heading, Table, write_page
+from pemfc_edge.reports.page import COLOURS, Block, Heading, Table, render_page
 from tools.classifying.methods import CLASSIFIERS
 from tools.classifying.study import Outcome
 
@@ -43,7 +42,7 @@ def as_text(outcome: Outcome) -> str:
     return "\n".join([_title(outcome), *_remarks(outcome), table])
 
 
-def write_report(path: Path, notes: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+def as_page(notes: Sequence[str], outcomes: Sequence[Outcome]) -> str:
     blocks: list[Block] = [*notes, _KEY]
     for outcome in outcomes:
         shown, states = _shown(outcome), outcome.problem.states
@@ -56,7 +55,7 @@ def write_report(path: Path, notes: Sequence[str], outcomes: Sequence[Outcome]) 
             Table(["True state, called by the best", *states], [[s, *n] for s, n in confusion]),
             _features(outcome),
         ]
-    write_page(path, "Classifier study", blocks)
+    return render_page("Classifier study", blocks)
 
 
 def _title(outcome: Outcome) -> str:
