@@ -24,7 +24,8 @@ _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400}
 config_option = click.option(
     "--config",
     "config_path",
-    type=click.Path(path_type=Path),
+    # The loader's own message for an unreadable file gives the cure.
+    type=click.Path(path_type=Path, readable=False),
     default=DEFAULT_CONFIG,
     show_default=True,
     metavar="FILE",
@@ -44,7 +45,7 @@ def stack_options(command: F) -> F:
     config = click.option(
         "--config",
         "config_path",
-        type=click.Path(path_type=Path),
+        type=click.Path(path_type=Path, readable=False),
         metavar="FILE",
         help="Take the stack and the settings from this config.",
     )

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pemfc_edge.arrays import Flags
 from pemfc_edge.config.alarms import Settings
 from pemfc_edge.config.stack import Stack
 from pemfc_edge.errors import UserError
@@ -18,10 +19,7 @@ from pemfc_edge.status import Event, Status
 CHUNK_S = 3600
 
 _RESTARTED = Event(
-    "daemon_restarted",
-    "info",
-    "The daemon was off until here, and goes on from its saved state. "
-    "A `blind` alarm for the time that it was off is the replay's own.",
+    "daemon_restarted", "info", "The daemon was off until here, and goes on from its saved state."
 )
 
 
@@ -32,6 +30,7 @@ class Carried:
     state: State
     settings: Settings
     just_started: bool
+    blind: bool
 
     def matches(self, model: Model, settings: Settings) -> bool:
         return self.settings == settings and self.state["model_sha256"] == model.sha256
@@ -46,7 +45,8 @@ def carried(recording: Recording, row: int | None = None) -> Carried | None:
     try:
         state = unpack(snapshots[row])
         settings, memory = parse_state(state)
-        return Carried(state, settings, just_started=memory.vitals.same_health_s == 0)
+        just_started = memory.vitals.same_health_s == 0
+        return Carried(state, settings, just_started, blind=memory.board.is_active("blind"))
     except ValueError as error:
         raise _unusable(row, error) from error
 
@@ -70,6 +70,7 @@ def replay(recording: Recording, model: Model, settings: Settings) -> Iterator[S
     first = carried(recording)
     faithful = first is not None and first.matches(model, settings)
     restored_at = set(recording.monitor_states) if faithful else {0}
+    off = _daemon_off(recording)
     monitor = Monitor(model, settings)
     seconds = len(recording.values)
     for start, end in pairwise(sorted({*range(0, seconds, CHUNK_S), *restored_at, seconds})):
@@ -81,9 +82,24 @@ def replay(recording: Recording, model: Model, settings: Settings) -> Iterator[S
             except ValueError as error:
                 raise _unusable(start, error) from error
         statuses = monitor.step(recording.values[start:end])
+        if faithful:
+            for row in np.flatnonzero(off[start:end]):
+                alarms = tuple(each for each in statuses[row].alarms if each.name != "blind")
+                statuses[row] = replace(statuses[row], alarms=alarms, events=())
         if start and daemon and daemon.just_started:
             statuses[0] = replace(statuses[0], events=(_RESTARTED, *statuses[0].events))
         yield from statuses
+
+
+def _daemon_off(recording: Recording) -> Flags:
+    """The empty rows before each restart, unless the daemon was truly blind when it ended."""
+    off = np.zeros(len(recording.values), bool)
+    read = np.flatnonzero(~np.isnan(recording.values).all(axis=1))
+    for row in recording.monitor_states:
+        daemon = carried(recording, row)
+        if daemon and daemon.just_started and not daemon.blind:
+            off[read[read < row].max(initial=-1) + 1 : row] = True
+    return off
 
 
 def _unusable(row: int, error: ValueError) -> UserError:

@@ -1,13 +1,16 @@
+import errno
 import re
 from typing import get_args
 
 import pytest
 import yaml
+from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from pemfc_edge.bundled import EXAMPLES
+from pemfc_edge.cli import main
 from pemfc_edge.config import load_config
 from pemfc_edge.config.document import read_document
 from pemfc_edge.config.root import Config
@@ -175,3 +178,19 @@ def test_any_value_at_any_key_is_taken_or_refused_by_name(load, keys, value):
         assert load(yaml.safe_dump(document)).settings.stack.cells >= 1
     except UserError as error:
         assert keys[0] in str(error)
+
+
+@pytest.mark.parametrize("command", [["status"], ["run"], ["replay", "log.csv"]])
+def test_a_config_without_permission_names_the_group(tmp_path, monkeypatch, command):
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    path = tmp_path / "config.yaml"
+    path.touch()
+    # Root may read anything, so the system's answers are stood in for.
+    with monkeypatch.context() as patch:
+        patch.setattr("os.access", lambda *_: False)
+        patch.setattr("pathlib.Path.open", refuse)
+        result = CliRunner().invoke(main, [*command, "--config", str(path)])
+    assert result.exit_code == 2
+    assert "sudo adduser $USER pemfc-edge" in result.stderr

@@ -8,7 +8,7 @@ from pemfc_edge.cli import main
 from pemfc_edge.control import Calibrate, SetTestMode
 from pemfc_edge.recordings.recording import Recording
 from pemfc_edge.recordings.writer import write_recording
-from pemfc_edge.signals import FAULTS
+from pemfc_edge.signals import FAULTS, Sample
 from pemfc_edge.simulation.rig import Rig
 from tests.daemon.bench import write_config
 
@@ -97,6 +97,23 @@ def test_replaying_an_export_repeats_the_daemon_through_commands_and_a_restart(b
             forecast = tick.status.assessment.forecasts.get(fault)
             assert row[f"{fault}_risk"] == (str(forecast.risk) if forecast else "")
             assert int(row[f"{fault}_warning"]) == tick.status.active(fault)
+
+
+@pytest.mark.parametrize(("load_lost_s", "alarms"), [(0, 0), (5, 0), (20, 1)])
+def test_replay_raises_blind_only_where_the_daemon_did(bench, tmp_path, load_lost_s, alarms):
+    bench.start().run(20)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bench.source, "sample", lambda _: Sample((np.nan,) * 9))
+        bench.run(load_lost_s)
+    bench.stop()
+    bench.wall_time += 100
+    bench.start().run(20)
+    bench.stop()
+    export, out = tmp_path / "export.csv", tmp_path / "out.csv"
+    cli("export", "--with-state", "--out", export, "--config", bench.config_path)
+    replayed = cli("replay", export, "--out", out)
+    assert replayed.stdout.count("alarm_raised") == len(bench.events("alarm_raised")) == alarms
+    assert any(row["blind"] == "1" for row in rows_of(out)) == bool(alarms)
 
 
 def test_calibrating_a_stopped_daemon_sets_the_reference_and_keeps_the_interlock(bench, recordings):
