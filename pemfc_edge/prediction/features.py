@@ -10,7 +10,7 @@ from pemfc_edge.config.stack import LoadMode, Stack
 from pemfc_edge.prediction.air import air_side
 from pemfc_edge.prediction.memory import Memory
 from pemfc_edge.prediction.reference import TRANSIENTS_S, Comparison, Observation, Reference
-from pemfc_edge.prediction.regime import regime_of
+from pemfc_edge.prediction.regime import MIN_CELL_V, regime_of
 from pemfc_edge.prediction.sawtooth import sawtooth
 from pemfc_edge.prediction.table import tabulate
 from pemfc_edge.signals import CURRENT, IDLE_LOAD, SIGNALS, VOLTAGE
@@ -75,14 +75,15 @@ class Features:
             **sawtooth(condition, self.memory),
             **air_side(steady, *self._per_unit(steady), self.memory),
         }
-        healthy_v = steady[..., VOLTAGE] * np.exp(-comparison.residual)
+        power_ratio = self._power_ratio(seen, comparison)
+        healthy_v = np.maximum(steady[..., VOLTAGE], MIN_CELL_V * self._cells) / power_ratio
         newest_load = raw[..., CURRENT] / self._rated_a
         return Frame(
             table=tabulate(sources, raw, self.memory),
             # The newest reading decides, so that a forecast starts and stops with the load itself.
             loaded=np.where(newest_load == newest_load, newest_load >= IDLE_LOAD, seen.loaded)
             & (steady[..., VOLTAGE] == steady[..., VOLTAGE]),
-            power_ratio=self._power_ratio(seen, comparison),
+            power_ratio=power_ratio,
             healthy_voltage_v=np.where(self.regime.holds_voltage, np.nan, healthy_v),
             reference_age_s=comparison.age_s,
             drift_pct=100 * comparison.drift / self.regime.response_per_power,

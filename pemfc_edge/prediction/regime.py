@@ -12,6 +12,8 @@ import numpy as np
 from pemfc_edge.arrays import Floats
 from pemfc_edge.config.stack import LoadMode
 
+# A lower reading counts as this, which keeps its logarithm finite.
+MIN_CELL_V = 0.01
 _RESPONSE_PER_LOAD = 0.3
 # At a held voltage a light current swings by a fifth in good health, so losses are measured
 # against at least this share of the rated current.
@@ -47,7 +49,7 @@ def _held_voltage_ratio(response: Floats, residual: Floats) -> Floats:
 
 _SETS_CURRENT = Regime(
     holds_voltage=False,
-    drive_and_response=lambda cell_v, load: (load, np.log(np.maximum(cell_v, 0.01))),
+    drive_and_response=lambda cell_v, load: (load, np.log(np.maximum(cell_v, MIN_CELL_V))),
     power_ratio=lambda _, residual: np.exp(residual),
     response_per_power=1,
     curve=(-0.3, -0.045, -0.15, -0.045),
