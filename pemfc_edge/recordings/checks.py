@@ -47,6 +47,12 @@ def screen(values: Floats, signal: Signal, choice: Choice) -> tuple[Floats, list
         if signal.name in ESSENTIAL or choice.by_user:
             raise UserError(f"{doubt}.")
         return np.full_like(values, np.nan), [f"Left out: {doubt}"]
+    if signal.unit == "%" and not choice.by_user and 0 < present.max() <= 1:
+        # A spreadsheet keeps 80 % as 0.8.
+        return np.full_like(values, np.nan), [
+            f"Left out: {choice} never exceeds 1. If that means 100 %, give "
+            f"{choice.option('100%')}, or else {choice.option('%')}"
+        ]
     notes = []
     impossible = (values < low) | (values > high)
     if impossible.any():

@@ -66,7 +66,7 @@ def _from_numbers(times: Floats, choice: Choice) -> Clock:
     if not unit and step < _FINEST_BARE_STEP:
         raise UserError(
             f"the time in {choice} has no unit and moves in steps of {step:.3g}, which may be "
-            f"seconds, minutes or hours. Say which, as in {choice.option('h')}."
+            f"seconds, minutes, hours or days. Say which, as in {choice.option('h')}."
         )
     if not unit and _is_a_clock_face(times):
         raise UserError(

@@ -18,6 +18,7 @@ from pemfc_edge.signals import NAMES
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _LINE = "line"
+_HIDDEN_TIME = r"[ T]\d\d?:\d\d.*"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def _times(table: Table, block: pd.DataFrame, chosen: Mapping[str, Choice], rows
     written = block[column.position]
     if column.holds_stamps:
         if DATE in chosen:
-            written = block[chosen[DATE].column.position] + " " + written
+            # A spreadsheet's date may hide a time of day, which would count twice.
+            dates = block[chosen[DATE].column.position].str.replace(_HIDDEN_TIME, "", regex=True)
+            written = dates + " " + written
         times = stamps.to_seconds(written)
         unreadable = np.isnan(times[:, 0])
     else:

@@ -33,7 +33,7 @@ def short_lines(lines: Sequence[str], delimiter: str) -> list[int]:
         return []
     # Counting is quick, but also counts the commas in quotes, which a whole number lacks.
     width = len(split(lines[usual], delimiter))
-    return [int(at) for at in short if len(split(lines[at], delimiter)) < width]
+    return [at for at in short.tolist() if len(split(lines[at], delimiter)) < width]
 
 
 def stray_quote(text: str, delimiter: str) -> int | None:

@@ -156,6 +156,18 @@ def test_a_time_of_day_is_joined_to_the_date_beside_it(read, heading):
     assert recording.start == times[0]
 
 
+def test_a_time_of_day_hidden_in_the_date_does_not_count_twice(read):
+    times = pd.date_range("2024-03-20 23:59:30", periods=70, freq="s")
+    assert_holds(read(log(time=times.strftime("%X"), Date=times)), log())
+
+
+def test_a_humidity_kept_as_a_fraction_is_not_taken_for_dry_air(read):
+    recording = read(log(RH_air=0.8))
+    assert_holds(recording, log())
+    assert noted(recording, "--column 'inlet_rh_pct=#4:100%'")
+    assert_holds(read(log(RH_air=0.8), "inlet_rh_pct=#4:100%"), log(inlet_rh_pct=80.0))
+
+
 def test_a_current_that_never_reaches_a_load_is_remarked(read):
     recording = read(log(current_a=0.004), stack=STACK)
     assert recording.values[0, CURRENT] == 0.004

@@ -138,8 +138,8 @@ def test_rows_without_a_clock_are_spaced_by_an_option(read, clean):
     [
         (lambda t: t * 30, "30 s apart, which is too slow"),
         (lambda t: t * 1000, "If the time is in ms"),
-        (lambda t: t / 3600, "may be seconds, minutes or hours"),
-        (lambda t: t / 60, "may be seconds, minutes or hours"),
+        (lambda t: t / 3600, "may be seconds, minutes, hours"),
+        (lambda t: t / 60, "may be seconds, minutes, hours"),
         (stamps("%d/%m/%Y %H:%M"), "changes only every 60 rows"),
         (stamps("%H:%M"), "no readable time"),
         (lambda t: 100_000 + (t + 30) // 60 * 100 + (t + 30) % 60, "without its colons"),
