@@ -49,6 +49,8 @@ def simulate(out: Path, cases: tuple[str, ...], runs: int, seed: int) -> None:
                 for episode in run.episodes
                 if (label := CAUSES[episode.cause].label)
             )
+            if len(episodes) < len(run.episodes):
+                click.echo(f"{case} has no label, so do not score or train on this file:", err=True)
             with open_out(path) as file:
                 write_recording(replace(run, values=run.values.round(3), episodes=episodes), file)
             click.echo(path)

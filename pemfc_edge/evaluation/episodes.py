@@ -7,11 +7,9 @@ import numpy as np
 from pemfc_edge.arrays import Flags
 from pemfc_edge.evaluation.trace import Trace
 from pemfc_edge.evaluation.trial import Fault
-from pemfc_edge.recordings.recording import stretches
+from pemfc_edge.recordings.recording import AFTERMATH_S, stretches
 from pemfc_edge.signals import CURRENT, FAULTS
 
-# An episode lasts from its trigger until this long after its cause is removed.
-AFTERMATH_S = 300
 LAST_MINUTE_S = 60
 CLEAR_S = 120
 # A load is steady if the current keeps within this share of the rating.

@@ -9,9 +9,9 @@ import numpy as np
 from pemfc_edge.arrays import Flags, Indices
 from pemfc_edge.config.alarms import Alarms
 from pemfc_edge.evaluation.bounds import Share, Z, most_expected, share
-from pemfc_edge.evaluation.episodes import AFTERMATH_S, CLEAR_S, Outcome, outcomes
+from pemfc_edge.evaluation.episodes import CLEAR_S, Outcome, outcomes
 from pemfc_edge.evaluation.trace import Trace
-from pemfc_edge.recordings.recording import stretches
+from pemfc_edge.recordings.recording import AFTERMATH_S, stretches
 from pemfc_edge.signals import FAULTS
 
 STATES = ("healthy", *FAULTS)
@@ -126,8 +126,8 @@ def _health(traces: Sequence[Trace]) -> HealthScores:
         healthy, loaded = _healthy(trace), trace.trial.loaded & trace.trial.counted
         healthy_s += int((healthy & loaded).sum())
         alarmed_s += int((healthy & loaded & trace.alarms.any(1)).sum())
-        # Alarms that overlap are one call on the operator.
-        count += sum(bool(healthy[start_s]) for start_s, _ in stretches(trace.alarms.any(1)))
+        raised_s = {start_s for alarm in trace.alarms.T for start_s, _ in stretches(alarm)}
+        count += sum(bool(healthy[second]) for second in raised_s)
         due_s += int(loaded[WARM_UP_S:].sum())
         covered_s += int((loaded & ~np.isnan(trace.risk[:, 0]))[WARM_UP_S:].sum())
     days = healthy_s / 86_400

@@ -10,11 +10,9 @@ from pemfc_edge.arrays import Flags, Floats
 from pemfc_edge.config.stack import LoadMode
 from pemfc_edge.errors import UserError
 from pemfc_edge.recordings.healthy import LOG_CURRENT, LOG_VOLTAGE, healthy_response
-from pemfc_edge.recordings.recording import Episode, Recording, stretches
+from pemfc_edge.recordings.recording import AFTERMATH_S, Episode, Recording, stretches
 from pemfc_edge.signals import CURRENT, FAULT_POWER_RATIO, FAULTS, IDLE_LOAD, VOLTAGE
 
-# After its cure a stack may take this long to be well again.
-RECOVERY_S = 300
 LEAST_HEALTHY_S = 30
 _RECOVERED_RATIO, _RECOVERED_S = 0.92, 30
 # Without a rated current, the usual current is taken for this share of it.
@@ -117,7 +115,7 @@ def _spans(episodes: Sequence[Episode], seconds: int) -> list[slice]:
     """For each episode, the time in which a loss of power is put down to it."""
     next_s = [*(episode.trigger_s for episode in episodes), seconds][1:]
     return [
-        slice(episode.trigger_s, min(episode.cured_s + RECOVERY_S, limit_s))
+        slice(episode.trigger_s, min(episode.cured_s + AFTERMATH_S, limit_s))
         for episode, limit_s in zip(episodes, next_s, strict=True)
     ]
 

@@ -12,6 +12,8 @@ from pemfc_edge.signals import FAULTS
 # Columns beside the signals and the labels: 1 from a fault's trigger until its cure; free text.
 PROVOKED = tuple(f"{fault}_provoked" for fault in FAULTS)
 MARK = "mark"
+# An episode lasts from its trigger until this long after its cure.
+AFTERMATH_S = 300
 # Where an export holds what the monitor knew at that second, so that a replay can take it up.
 MONITOR_STATE = "monitor_state"
 

@@ -4,7 +4,8 @@ import numpy as np
 from plotly.graph_objects import Figure
 from plotly.subplots import make_subplots
 
-from pemfc_edge.recordings.labelling import RECOVERY_S, Finding, Labelling
+from pemfc_edge.recordings.labelling import Finding, Labelling
+from pemfc_edge.recordings.recording import AFTERMATH_S
 from pemfc_edge.reports.page import COLOURS, Block, Heading, Table, render_page
 from pemfc_edge.signals import CURRENT, FAULT_POWER_RATIO, FAULTS, VOLTAGE
 
@@ -49,7 +50,7 @@ def labels_page(name: str, labelling: Labelling) -> str:
     ]
     for finding in labelling.findings[:_MOST_CLOSE_UPS]:
         episode = finding.episode
-        start, end = max(episode.trigger_s - RECOVERY_S, 0), episode.cured_s + RECOVERY_S
+        start, end = max(episode.trigger_s - AFTERMATH_S, 0), episode.cured_s + AFTERMATH_S
         blocks += [
             Heading(f"{episode.cause} at {episode.trigger_s} s"),
             _figure(labelling, start, min(end, seconds)),

@@ -70,6 +70,10 @@ def test_false_alarms_are_those_raised_outside_the_episode_and_its_aftermath():
     assert health.time_in_alarm_pct == pytest.approx(2)
 
 
+def test_a_false_alarm_counts_even_while_another_is_on():
+    assert scored(flooding=[(500, 600)], power_loss=[(550, 600)]).health.false_alarms == 2
+
+
 def test_coverage_leaves_out_the_first_two_minutes():
     assert scored(unpredicted=slice(120 + 398)).health.coverage_pct == pytest.approx(90)
 

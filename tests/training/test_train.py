@@ -87,6 +87,15 @@ def test_no_fault_is_coming_before_its_trigger(trials):
     assert time_s[fault.onset_s] == 0
 
 
+def test_fine_tuning_never_overwrites_the_model_it_starts_from(tmp_path, lab):
+    recordings, stack = lab
+    own = tmp_path / "own.onnx"
+    own.write_bytes(DEFAULT_MODEL.read_bytes())
+    result = run(main, recordings[0], *stack, "--model", own, "--out", own)
+    assert result.exit_code == 2
+    assert "would overwrite" in result.output
+
+
 def test_too_few_episodes_are_refused_before_any_training(tmp_path, lab):
     recordings, stack = lab
     result = run(main, recordings[0], *stack, "--out", tmp_path / "own.onnx")

@@ -8,11 +8,11 @@ import numpy as np
 
 from pemfc_edge.arrays import Flags
 from pemfc_edge.errors import UserError
-from pemfc_edge.evaluation.episodes import AFTERMATH_S
 from pemfc_edge.evaluation.scores import Scores, score
 from pemfc_edge.evaluation.trace import Contender, watch
 from pemfc_edge.evaluation.trial import Trial
 from pemfc_edge.prediction.model import WINDOW_S, Model
+from pemfc_edge.recordings.recording import AFTERMATH_S
 from pemfc_edge.signals import FAULTS
 from tools.training import files
 from tools.training.examples import Examples, build
@@ -72,6 +72,8 @@ def adapt(
     windows: int | None,
 ) -> dict[str, Scores]:
     """Fine-tune the old model, or train a recipe from scratch. Scores the held-out part."""
+    if out.exists() and out.samefile(old.path):
+        raise UserError(f"--out {out} would overwrite the model to compare with. Choose another.")
     training, held_out = split(trials, seed)
     provenance = {"data": [trial.name for trial in trials], "seed": seed}
     batches = [[trial] for trial in training]
