@@ -9,7 +9,7 @@ from pemfc_edge.bundled import DEFAULT_MODEL
 from pemfc_edge.evaluation.suite import runs_of
 from pemfc_edge.evaluation.trial import simulated
 from pemfc_edge.prediction.model import WINDOW_S, Model
-from pemfc_edge.signals import NAMES
+from pemfc_edge.signals import FAULTS, NAMES
 from tools.training import files, own_rig
 from tools.training.command import main
 from tools.training.examples import NEVER_S, build
@@ -32,7 +32,7 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trials():
-    return [simulated(run) for run in runs_of("one_rig", 10, 0)]
+    return [simulated(run) for fault in FAULTS for run in runs_of(fault, 10, 0)]
 
 
 def test_the_shipped_weights_are_those_of_the_shipped_model(model_windows):
@@ -74,7 +74,8 @@ def test_fine_tuning_prints_old_against_new_on_the_held_out_part(tmp_path, lab):
 
 def test_episodes_are_split_whole_and_never_shared(trials):
     training, held_out = own_rig.split(trials, seed=0)
-    assert (len(training), len(held_out)) == (7, 3)
+    assert len(training) == 14
+    assert sorted(trial.faults[0].cause for trial in held_out) == sorted(FAULTS * 3)
     assert not {id(each.values) for each in training} & {id(each.values) for each in held_out}
 
 
