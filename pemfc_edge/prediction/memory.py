@@ -5,6 +5,8 @@ Blocks here are time-major, (seconds, runs, ...), so that each second is one con
 
 import base64
 import io
+from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
@@ -37,14 +39,18 @@ class Memory:
         present = block == block
         weighted = np.empty((len(block), 2, *block.shape[1:]))
         weighted[:, 0], weighted[:, 1] = np.where(present, block, 0), present
-        kept = 1 - 1 / time_constants_s
-        sums = self._arrays.get(name, 0.0)
-        for second in weighted:
-            second += sums * kept
-            sums = second
-        self._arrays[name] = weighted[-1].copy()
-        averages: Floats = weighted[:, 0] / weighted[:, 1]
+        sums = self.fading_sums(name, weighted, repeat(1 - 1 / time_constants_s))
+        averages: Floats = sums[:, 0] / sums[:, 1]
         return averages
+
+    def fading_sums(self, name: str, block: Floats, kept: Iterable[Floats | float]) -> Floats:
+        """Running sums, made in place. `kept` gives each second's share of the sum before it."""
+        sums = self._arrays.get(name, 0.0)
+        for second, share in zip(block, kept, strict=False):
+            second += sums * share
+            sums = second
+        self._arrays[name] = block[-1].copy()
+        return block
 
     def held(self, name: str, block: Floats, band: float) -> Floats:
         """Stays as it is until the block has moved more than `band` away, and then jumps there."""

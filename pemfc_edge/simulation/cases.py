@@ -47,6 +47,7 @@ _ODD_DESIGN = (
     ("casing_s", 160, 200),
     ("drop_hpa", 0.06, 0.1),
 )
+_ODD_RIG = replace(_FAULTY, profiles=("steady",), rig_seed=2, design=_ODD_DESIGN)
 CASES = {
     "flooding": replace(_FAULTY, causes=("flooding",)),
     "air_starvation": replace(_FAULTY, causes=("air_starvation",)),
@@ -70,5 +71,6 @@ CASES = {
     "hydrogen_loss": Case(("hydrogen_loss",), seconds=1700, time_to_fault_s=_ANY_TIME),
     # One rig at steady load, as in a lab that repeats the paper's experiment.
     "one_rig": replace(_FAULTY, profiles=("steady",), rig_seed=1),
-    "odd_rig": replace(_FAULTY, profiles=("steady",), rig_seed=2, design=_ODD_DESIGN),
+    "odd_rig_flooding": replace(_ODD_RIG, causes=("flooding",)),
+    "odd_rig_air_starvation": replace(_ODD_RIG, causes=("air_starvation",)),
 }

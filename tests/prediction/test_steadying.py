@@ -1,0 +1,28 @@
+import numpy as np
+
+from pemfc_edge.prediction.memory import Memory
+from pemfc_edge.prediction.steadying import steadied
+
+
+def reported(spells, telling=True):
+    """Each spell is its seconds, and the network's risk of flooding and of air starvation."""
+    risks = np.concatenate(
+        [np.tile(pair, (seconds, 1)) for seconds, *pair in [(600, 0, 0), *spells]]
+    )
+    curves = risks[:, np.newaxis, :, np.newaxis].astype(float)
+    return steadied(curves, np.full((len(risks), 1), telling), Memory())[600:, 0, :, 0]
+
+
+def test_a_short_doubt_never_reaches_the_threshold_and_a_certainty_soon_does():
+    assert reported([(8, 0.35, 0)]).max() < 0.2
+    assert reported([(4, 1, 0)]).max() > 0.2
+
+
+def test_a_deep_starvation_that_looks_like_a_flood_for_a_while_keeps_its_name():
+    spells = [(150, 0, 1), (30, 0.8, 0.2)]
+    assert reported(spells)[:, 0].max() < 0.2
+    assert reported(spells, telling=False)[:, 0].max() > 0.2
+
+
+def test_the_other_fault_is_still_warned_of_right_after_the_first():
+    assert reported([(150, 0, 1), (60, 0, 0), (15, 1, 0)])[-1, 0] > 0.2
