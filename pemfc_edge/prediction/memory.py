@@ -39,16 +39,17 @@ class Memory:
         present = block == block
         weighted = np.empty((len(block), 2, *block.shape[1:]))
         weighted[:, 0], weighted[:, 1] = np.where(present, block, 0), present
-        sums = self.fading_sums(name, weighted, repeat(1 - 1 / time_constants_s))
+        sums = self.fading(name, weighted, repeat(1 - 1 / time_constants_s), np.add)
         averages: Floats = sums[:, 0] / sums[:, 1]
         return averages
 
-    def fading_sums(self, name: str, block: Floats, kept: Iterable[Floats | float]) -> Floats:
-        """Running sums, made in place. `kept` gives each second's share of the sum before it."""
-        sums = self._arrays.get(name, 0.0)
+    def fading(
+        self, name: str, block: Floats, kept: Iterable[Floats | float], join: np.ufunc
+    ) -> Floats:
+        """Running sums or peaks, made in place. `kept` is each second's share of the one before."""
+        last = self._arrays.get(name, 0.0)
         for second, share in zip(block, kept, strict=False):
-            second += sums * share
-            sums = second
+            last = join(second, last * share, out=second)
         self._arrays[name] = block[-1].copy()
         return block
 

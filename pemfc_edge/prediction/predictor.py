@@ -82,7 +82,9 @@ class Predictor:
     def _forecast(self, frame: Frame) -> list[dict[str, Forecast]]:
         ready, curves = self._curves(frame)
         telling = tells_faults_apart(frame.table)
-        curves = steadied(curves, telling, self._features.memory)
+        curves = steadied(
+            curves, telling, frame.power_ratio, frame.reference_age_s, self._features.memory
+        )
         forecasts: list[dict[str, Forecast]] = [{} for _ in range(ready.size)]
         places = np.flatnonzero(ready).tolist()
         for place, curve, tells in zip(

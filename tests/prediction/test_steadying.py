@@ -4,13 +4,14 @@ from pemfc_edge.prediction.memory import Memory
 from pemfc_edge.prediction.steadying import steadied
 
 
-def reported(spells, telling=True):
+def reported(spells, telling=True, power_ratio=1.0, age_s=3600):
     """Each spell is its seconds, and the network's risk of flooding and of air starvation."""
     risks = np.concatenate(
         [np.tile(pair, (seconds, 1)) for seconds, *pair in [(600, 0, 0), *spells]]
     )
     curves = risks[:, np.newaxis, :, np.newaxis].astype(float)
-    return steadied(curves, np.full((len(risks), 1), telling), Memory())[600:, 0, :, 0]
+    flags, ratios = np.full((len(risks), 1), telling), np.full((len(risks), 1), power_ratio)
+    return steadied(curves, flags, ratios, np.full(ratios.shape, age_s), Memory())[600:, 0, :, 0]
 
 
 def test_a_short_doubt_never_reaches_the_threshold_and_a_certainty_soon_does():
@@ -22,6 +23,18 @@ def test_a_deep_starvation_that_looks_like_a_flood_for_a_while_keeps_its_name():
     spells = [(150, 0, 1), (30, 0.8, 0.2)]
     assert reported(spells)[:, 0].max() < 0.2
     assert reported(spells, telling=False)[:, 0].max() > 0.2
+
+
+def test_a_risk_falls_at_once_with_the_power_back_and_lingers_without():
+    spells = [(60, 1, 0), (60, 0.001, 0)]
+    assert reported(spells)[61, 0] < 0.01
+    assert reported(spells, power_ratio=0.88)[-1, 0] > 0.2
+
+
+def test_a_young_reference_needs_more_certainty():
+    assert (
+        reported([(60, 0.5, 0)], age_s=100).max() < 0.2 < reported([(60, 0.95, 0)], age_s=100).max()
+    )
 
 
 def test_the_other_fault_is_still_warned_of_right_after_the_first():

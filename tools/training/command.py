@@ -19,7 +19,7 @@ _PATH = click.Path(path_type=Path)
 @click.command(cls=Reporting)
 @click.argument("recordings", nargs=-1, type=_PATH)
 @click.option("--out", type=_PATH, required=True, help="The ONNX file; for --study, a folder.")
-@click.option("--recipe", type=click.Choice(list(RECIPES)), help="Train this one from scratch.")
+@click.option("--recipe", type=click.Choice(list(RECIPES)), help="By default the shipped one.")
 @click.option("--study", is_flag=True, help="Train and score every recipe of the paper.")
 @click.option("--windows", type=click.IntRange(1), help="Train on this many, not the recipe's.")
 @click.option(
@@ -41,10 +41,11 @@ def main(
 
     Given labelled RECORDINGS, it fine-tunes the shipped model (or --model) on 70 % of their
     episodes and scores old against new on the rest; with --recipe it starts from scratch instead.
-    Given none, it trains on the simulator.
+    Given none, it trains on the simulator, from scratch or on from --model.
     """
-    if (study and (recordings or recipe)) or (any(options.values()) and not recordings):
-        raise click.UsageError("--model and the stack's options need recordings; --study has none.")
+    described = [value for name, value in options.items() if name != "model_path"]
+    if (study and (recordings or recipe)) or (any(described) and not recordings):
+        raise click.UsageError("The stack's options are for recordings, and --study takes none.")
     _check_out(out, study)
 
     import torch
@@ -65,8 +66,7 @@ def main(
         click.echo("\n\n".join(["On the held-out part:", *map(as_text, tables(results))]))
     else:
         chosen = replace(chosen, windows=windows or chosen.windows)
-        examples = pipeline.simulated_examples(chosen, seed, share)
-        pipeline.train(chosen, examples, out, {"data": "simulated", "share": share, "seed": seed})
+        pipeline.train_on_simulator(chosen, options["model_path"], out, seed, share)
     click.echo(f"Wrote {out}.")
 
 

@@ -3,9 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
+from pemfc_edge.recordings.recording import Episode
+from pemfc_edge.signals import VOLTAGE
 from pemfc_edge.simulation.cases import CASES, FAMILIAR_SHAPES, HELD_OUT_PROFILES, Case
+from pemfc_edge.simulation.faults import CAUSES, FAULT_LOSS
 from pemfc_edge.simulation.profiles import PROFILES
 from pemfc_edge.simulation.scenarios import Run, simulate
+from pemfc_edge.simulation.shapes import SHAPES
 
 # Scores use seeds below this one, and so other stacks.
 FIRST_SEED = 1_000_000
@@ -81,6 +87,16 @@ MIX = (
     (_BARELY_COOLED, 400, 3),
     (replace(_BARELY_COOLED, causes=(), seconds=2400), 400, 4),
 )
+_SWEEPING = replace(_ANY, profiles=("sweeps",), fitted=("all", "electrical", "electrical"))
+# Each entry is a case, its runs, and whether a sag is multiplied in.
+_FINISHING = (
+    (replace(_ANY, causes=(), seconds=1400), 600, True),
+    (replace(_BARELY_COOLED, causes=(), seconds=1400), 900, True),
+    (replace(_SWEEPING, causes=(), seconds=1400), 500, True),
+    (replace(_BARELY_COOLED, causes=(), seconds=2000), 700, False),
+    (replace(_ANY, causes=(), seconds=700), 900, False),
+    (_ANY, 900, False),
+)
 
 
 def many_stacks(seed: int, share: float) -> Iterator[list[Run]]:
@@ -88,6 +104,30 @@ def many_stacks(seed: int, share: float) -> Iterator[list[Run]]:
     batches = [(case, runs) for case, runs, count in MIX for _ in range(round(count * share) or 1)]
     for number, (case, runs) in enumerate(batches):
         yield simulate(case, max(int(runs * min(20 * share, 1)), 2), _seed(seed, number))
+
+
+def finishing(seed: int, share: float) -> Iterator[list[Run]]:
+    """Fresh runs of MIX, and runs in which the voltage alone sags.
+
+    In the simulator a fault also moves current and heat. One that shows in neither must still warn.
+    """
+    yield from many_stacks(seed + 1, 0.12 * share)
+    rng = np.random.default_rng(seed)
+    for number, (case, runs, sagging) in enumerate(_FINISHING, 500):
+        healthy = simulate(case, max(int(runs * min(share, 1)), 2), _seed(seed, number))
+        yield [_sagged(run, rng) for run in healthy] if sagging else healthy
+
+
+def _sagged(run: Run, rng: np.random.Generator) -> Run:
+    trigger_s, build_up_s = int(rng.uniform(0, 900)), CAUSES["flooding"].time_to_fault_s(rng)
+    seconds = np.arange(len(run.values))
+    progress = np.maximum(seconds - trigger_s, 0) / build_up_s
+    loss = np.minimum(FAULT_LOSS * SHAPES[rng.choice(_ANY.shapes)](progress, rng), 0.45)
+    cured_s = min(trigger_s + int(1.1 * build_up_s + rng.uniform(10, 80)), len(seconds) - 1)
+    loss[cured_s:] = loss[cured_s] * np.exp((cured_s - seconds[cured_s:]) / rng.uniform(2, 30))
+    run.values[:, VOLTAGE] *= 1 - loss
+    episodes = (Episode("weak_purge", trigger_s, cured_s),)
+    return replace(run, episodes=episodes, power_ratio=run.power_ratio * (1 - loss))
 
 
 def one_rig(seed: int, share: float) -> Iterator[list[Run]]:
@@ -99,4 +139,4 @@ def _seed(seed: int, batch: int) -> int:
     return FIRST_SEED + 1000 * seed + batch
 
 
-CORPORA = {"many_stacks": many_stacks, "one_rig": one_rig}
+CORPORA = {"many_stacks": many_stacks, "finishing": finishing, "one_rig": one_rig}

@@ -80,7 +80,9 @@ def adapt(
     if scratch is None:
         network, recipe, metadata = files.load(old)
         windows = windows or FINE_TUNING_WINDOWS
-        recipe = replace(recipe, windows=windows, learning_rate=FINE_TUNING_RATE)
+        recipe = replace(
+            recipe, corpus="many_stacks", windows=windows, learning_rate=FINE_TUNING_RATE
+        )
         examples = _with_rehearsal(build(batches, recipe, restarts=False), recipe, seed)
         train(recipe, examples, out, provenance | {"start": old.sha256}, (network, metadata))
     else:

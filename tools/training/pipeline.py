@@ -1,7 +1,7 @@
 """One training, from examples to a verified model file."""
 
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import torch
 from tqdm import tqdm
 
 from pemfc_edge.evaluation.trial import simulated
-from pemfc_edge.prediction.model import WINDOW_S, Metadata, scale_in_place
+from pemfc_edge.prediction.model import WINDOW_S, Metadata, Model, scale_in_place
 from pemfc_edge.signals import NAMES
 from tools.training import files
 from tools.training.corpus import CORPORA
@@ -24,7 +24,26 @@ from tools.training.recipes import Recipe
 def simulated_examples(recipe: Recipe, seed: int, share: float) -> Examples:
     batches = tqdm(CORPORA[recipe.corpus](seed, share), desc="Simulating", unit="batch")
     trials = ([simulated(run) for run in runs] for runs in batches)
-    return build(trials, recipe, restarts=recipe.corpus == "many_stacks")
+    return build(trials, recipe, restarts=recipe.corpus != "one_rig")
+
+
+def train_on_simulator(
+    recipe: Recipe, start: Path | None, out: Path, seed: int, share: float
+) -> None:
+    provenance: dict[str, Any] = {"data": "simulated", "share": share, "seed": seed}
+    begun = None
+    if start:
+        network, earlier, metadata = files.load(Model(start))
+        # The network is the earlier one's; the schedule and the data are this recipe's.
+        recipe = replace(
+            earlier,
+            corpus=recipe.corpus,
+            windows=recipe.windows,
+            learning_rate=recipe.learning_rate,
+        )
+        begun = network, metadata
+        provenance["start"] = metadata.provenance
+    train(recipe, simulated_examples(recipe, seed, share), out, provenance, begun)
 
 
 def train(

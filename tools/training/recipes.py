@@ -16,7 +16,7 @@ class Recipe:
     # Raw signals are scaled min-max over the training data; relative features come scaled.
     inputs: tuple[str, ...] = RELATIVE
     horizon_s: int = 300
-    corpus: Literal["many_stacks", "one_rig"] = "many_stacks"
+    corpus: Literal["many_stacks", "finishing", "one_rig"] = "many_stacks"
     windows: int = 15_000_000
     # Faults are far rarer on a rig than in the corpus, so a healthy second counts this many times.
     healthy_weight: float = 25
@@ -41,4 +41,10 @@ STUDY = {
     **{f"dropout-{rate}": replace(_PAPER, dropout=rate) for rate in (0.1, 0.2, 0.4, 0.5)},
     **{f"horizon-{span}": replace(_PAPER, horizon_s=span) for span in (0, 30, 90, 120, 150)},
 }
-RECIPES = {"shipped": Recipe(), "shipped-64": Recipe(units=64), **STUDY}
+RECIPES = {
+    "shipped": Recipe(),
+    # The shipped model's second stage, which starts from the first.
+    "finish": Recipe(corpus="finishing", windows=2_400_000, learning_rate=1.2e-3),
+    "shipped-64": Recipe(units=64),
+    **STUDY,
+}

@@ -15,7 +15,7 @@ from pemfc_edge.evaluation.trial import Trial, simulated
 from pemfc_edge.prediction.model import WINDOW_S, Model
 from pemfc_edge.reports.page import Table
 from pemfc_edge.reports.scores import HEALTH, WARNINGS, count, number
-from tools.training.pipeline import simulated_examples, train
+from tools.training.pipeline import train_on_simulator
 from tools.training.recipes import STUDY
 
 MIN_CELL_V = 0.5
@@ -61,8 +61,7 @@ def _trained(name: str, folder: Path, seed: int, windows: int | None) -> Model:
     path, recipe = folder / f"{name}.onnx", STUDY[name]
     if not path.exists():
         recipe = replace(recipe, windows=windows or recipe.windows)
-        provenance = {"data": "simulated", "seed": seed}
-        train(recipe, simulated_examples(recipe, seed, 1), path, provenance)
+        train_on_simulator(recipe, None, path, seed, 1)
     return Model(path)
 
 
