@@ -53,15 +53,19 @@ def outcomes(trace: Trace) -> list[Outcome]:
             Outcome(
                 fault=fault,
                 unfamiliar=trace.trial.unfamiliar,
-                lead_s=_lead_s(warnings[:, right].any(1), fault.trigger_s, fault.onset_s),
+                lead_s=_lead_s(_any(warnings[:, right]), fault.trigger_s, fault.onset_s),
                 wrongly_named=bool(warnings[episode, wrong].any()),
-                alarm_delay_s=_first(trace.alarms[fault.onset_s : fault.cured_s + 1].any(1)),
-                clear_s=_first(~warnings[fault.recovered_s :].any(1)),
+                alarm_delay_s=_first(_any(trace.alarms[fault.onset_s : fault.cured_s + 1])),
+                clear_s=_first(~_any(warnings[fault.recovered_s :])),
                 followed_up=fault.recovered_s + CLEAR_S < len(warnings),
                 timing_errors_s=_timing_errors_s(trace, right, fault.onset_s),
             )
         )
     return found
+
+
+def _any(alarms: Flags) -> Flags:
+    return np.asarray(alarms.any(1))
 
 
 def _first(flags: Flags) -> int | None:

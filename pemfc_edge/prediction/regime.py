@@ -35,7 +35,9 @@ class Regime:
     spread: float
 
     def generic_response(self, drive: Floats) -> Floats:
-        return sum(map(np.multiply, self.curve, curve_terms(drive)), np.zeros(()))
+        level, tafel, ohmic, transport = self.curve
+        _, logarithm, _, cube = curve_terms(drive)
+        return level + tafel * logarithm + ohmic * drive + transport * cube
 
 
 def curve_terms(drive: Floats) -> tuple[float, Floats, Floats, Floats]:

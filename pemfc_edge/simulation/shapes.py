@@ -46,7 +46,8 @@ def _droplets(progress: Floats, rng: Generator) -> Floats:
 
 def _cliff(progress: Floats, rng: Generator) -> Floats:
     creep = rng.uniform(0.2, 0.7)
-    return creep * _linear(progress, rng) + (1 - creep) * progress ** rng.uniform(4, 16)
+    grown: Floats = creep * _linear(progress, rng) + (1 - creep) * progress ** rng.uniform(4, 16)
+    return grown
 
 
 def _sigmoid(progress: Floats, rng: Generator) -> Floats:
