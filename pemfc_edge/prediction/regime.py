@@ -37,7 +37,8 @@ class Regime:
     def generic_response(self, drive: Floats) -> Floats:
         level, tafel, ohmic, transport = self.curve
         _, logarithm, _, cube = curve_terms(drive)
-        return level + tafel * logarithm + ohmic * drive + transport * cube
+        response: Floats = level + tafel * logarithm + ohmic * drive + transport * cube
+        return response
 
 
 def curve_terms(drive: Floats) -> tuple[float, Floats, Floats, Floats]:

@@ -20,7 +20,10 @@ from tools.training.pipeline import simulated_examples, train
 from tools.training.recipes import Recipe
 
 HELD_OUT_SHARE = 0.3
-FINE_TUNING_WINDOWS, FINE_TUNING_RATE = 800_000, 1e-3
+# Short and gentle: with more, it learns a few episodes by heart and cries wolf.
+FINE_TUNING_WINDOWS, FINE_TUNING_RATE = 80_000, 2e-4
+# A day of provoking faults holds few healthy hours, and they must speak for months.
+OWN_HEALTHY_WEIGHT = 10
 SCRATCH_WINDOWS = 1_500_000
 # Fine-tuning rehearses this share of the simulated corpus, so that what the lab never provoked
 # (a hydrogen loss, a failed sensor, another load) is not forgotten.
@@ -95,5 +98,6 @@ def adapt(
 def _with_rehearsal(own: Examples, recipe: Recipe, seed: int) -> Examples:
     """The lab's examples, repeated until they weigh about as much as the simulated ones."""
     rehearsal = simulated_examples(recipe, seed, REHEARSAL_SHARE)
+    own.weights[own.weights >= recipe.healthy_weight] *= OWN_HEALTHY_WEIGHT
     parts = [rehearsal, *[own] * max(len(rehearsal.inputs) // len(own.inputs), 1)]
     return Examples(*map(np.concatenate, zip(*parts, strict=True)))
