@@ -19,6 +19,7 @@ RUNS = {
     "constant_voltage": 100,
     "saturated": 100,
     "restart": 100,
+    "late": 80,
     "electrical_only": 200,
     "healthy_electrical_only": 40,
     "healthy_constant_voltage": 20,

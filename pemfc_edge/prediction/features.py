@@ -18,6 +18,9 @@ from pemfc_edge.signals import CURRENT, IDLE_LOAD, SIGNALS, VOLTAGE
 # No healthy stack works at less, so the reference never learns from it.
 CREDIBLE_CELL_V = 0.3
 DRIVE_NOISE = 0.012
+# Ages past this look alike. A network that can tell them apart learns that faults come early in a
+# run, as they mostly do in training, and goes deaf after an hour.
+MATURE_S = 800
 # A stack may start this far below its reference, for each unit of load, without being faulty.
 START_UP_ALLOWANCE = 0.1
 # Beyond this doubt about the curve at the present load, the power ratio is unknown.
@@ -70,8 +73,9 @@ class Features:
             "loss": self.regime.power_ratio(seen.response, comparison.loss) - 1,
             "doubt": comparison.doubt,
             "unsettled": comparison.unsettled,
-            "youth": 300 / (300 + np.minimum(comparison.age_s, 3600)),
-            "just_loaded": 60 / (60 + self.memory.since("idle", ~seen.loaded)),
+            "youth": 300 / (300 + np.minimum(comparison.age_s, MATURE_S)),
+            "just_loaded": 60
+            / (60 + np.minimum(self.memory.since("idle", ~seen.loaded), MATURE_S)),
             **sawtooth(condition, self.memory),
             **air_side(steady, *self._per_unit(steady), self.memory),
         }

@@ -63,6 +63,7 @@ CASES = {
     "constant_voltage": replace(_FAULTY, loads=("cv",)),
     "saturated": replace(_FAULTY, fitted=("saturated",)),
     "restart": replace(_FAULTY, restart=True),
+    "late": replace(_FAULTY, seconds=7800, trigger_s=(5400, 7200)),
     "electrical_only": replace(_FAULTY, causes=("flooding",), fitted=("electrical",)),
     "healthy_electrical_only": Case(seconds=4 * 3600, eventful=1, fitted=("electrical",)),
     "healthy_constant_voltage": Case(seconds=4 * 3600, eventful=1, loads=("cv",)),

@@ -88,6 +88,16 @@ def test_the_time_to_fault_counts_down_and_a_shorter_horizon_warns_later(model, 
     assert longest[-120].forecasts["flooding"].risk > 0.2 > minute[-120].forecasts["flooding"].risk
 
 
+@pytest.mark.parametrize("fault", ["flooding", "air_starvation"])
+def test_a_fault_after_hours_of_health_is_warned_of_as_early_as_ever(model, fault):
+    rig = Rig()
+    rows = [rig.step() for _ in range(2 * 3600)]
+    rig.provoke(fault)
+    while rig.power_ratio >= 0.8:
+        rows.append(rig.step())
+    assert assess(Predictor(model, [Rig.stack]), np.array(rows))[-100].forecasts[fault].risk > 0.2
+
+
 def test_a_reboot_in_mid_fault_does_not_make_the_fault_the_new_normal(model, flood):
     predictor = Predictor(model, [Rig.stack])
     assess(predictor, flood[:-100])

@@ -95,7 +95,9 @@ _FINISHING = (
     (replace(_SWEEPING, causes=(), seconds=1400), 500, True),
     (replace(_BARELY_COOLED, causes=(), seconds=2000), 700, False),
     (replace(_ANY, causes=(), seconds=700), 900, False),
-    (_ANY, 900, False),
+    (_ANY, 700, False),
+    (replace(_ANY, seconds=4200, trigger_s=(1500, 3600)), 350, False),
+    (replace(_HEALTHY, seconds=5000), 300, False),
 )
 
 

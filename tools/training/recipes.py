@@ -44,7 +44,7 @@ STUDY = {
 RECIPES = {
     "shipped": Recipe(),
     # The shipped model's second stage, which starts from the first.
-    "finish": Recipe(corpus="finishing", windows=2_400_000, learning_rate=1.2e-3),
+    "finish": Recipe(corpus="finishing", windows=2_100_000, learning_rate=1.2e-3),
     "shipped-64": Recipe(units=64),
     **STUDY,
 }
