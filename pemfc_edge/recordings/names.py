@@ -26,7 +26,8 @@ ROLES: dict[str, str | None] = {
 
 _MEASURED = "measured|meas|actual|act|value|reading|pv|dc|sensor|of|the"
 _STACK = "stack|stk|st|total|tot|fuelcell|fc|pemfc|pem|pile"
-_LOAD = "eload|load|input|in|output|out|terminal|cell|bus"
+_LOAD = "eload|load"
+_NEARBY = "input|in|output|out|terminal|cell|bus"
 _AIR = "air|cathode|cath|cat|ca|oxidant|o2"
 _PORTS = {"inlet": "inlet|intake|in", "outlet": "outlet|exhaust|exit|out"}
 _VOLTAGE = "voltage|volts?|potential|spannung|tension|voltaje|ewe|vf|u|v|e"
@@ -62,7 +63,12 @@ class _Name:
 
 
 def _electrical(quantity: str) -> tuple[_Name, ...]:
-    return _Name(quantity, needed=(_STACK,)), _Name(quantity), _Name(quantity, _STACK, (_LOAD,))
+    return (
+        _Name(quantity, needed=(_STACK,)),
+        # These two rank alike: beside "Load current", a plain "Current" may be the set-point.
+        _Name(quantity, _LOAD),
+        _Name(quantity, _STACK, (f"{_LOAD}|{_NEARBY}",)),
+    )
 
 
 def _air(quantity: str, port: str) -> tuple[_Name, ...]:

@@ -4,9 +4,13 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from pemfc_edge.recordings.cells import is_datum
+from pemfc_edge.recordings.cells import is_datum, to_numbers
 from pemfc_edge.recordings.layout import split
+
+# So many short lines are compared with their neighbours, in each block.
+_TRIED = 30
 
 
 def ends_torn(lines: Sequence[str], delimiter: str) -> bool:
@@ -23,17 +27,32 @@ def ends_torn(lines: Sequence[str], delimiter: str) -> bool:
 
 
 def short_lines(lines: Sequence[str], delimiter: str) -> list[int]:
-    """Where the lines with too few cells are. If they are common, that is the logger's habit."""
+    """Where the lines with too few cells are, unless the logger just leaves off its last ones."""
     gaps = np.array(
         [len(line.split()) - 1 if delimiter == " " else line.count(delimiter) for line in lines]
     )
     usual = int(gaps.argsort()[len(gaps) // 2])
     short = np.flatnonzero((gaps > 0) & (gaps < gaps[usual]))
     if len(short) > max(2, len(lines) / 100):
-        return []
+        whole = np.flatnonzero(gaps == gaps[usual])
+        tried = short[:: len(short) // _TRIED + 1]
+        nearest = whole[np.abs(whole - tried[:, np.newaxis]).argmin(1)]
+        shifted = [
+            _is_shifted(split(lines[at], delimiter), split(lines[near], delimiter))
+            for at, near in zip(tried, nearest, strict=True)
+        ]
+        if 3 * sum(shifted) < len(tried):
+            return []
     # Counting is quick, but also counts the commas in quotes, which a whole number lacks.
     width = len(split(lines[usual], delimiter))
     return [at for at in short.tolist() if len(split(lines[at], delimiter)) < width]
+
+
+def _is_shifted(short: Sequence[str], whole: Sequence[str]) -> bool:
+    """Whether a short row's last cell is more like a later cell of a whole row than its own."""
+    cells = pd.Series([short[-1], *whole[len(short) - 1 :]])
+    last, *others = np.nan_to_num(to_numbers(cells, ".", ("", "")), nan=np.inf, posinf=np.inf)
+    return bool(np.isfinite(last) and others and np.abs(np.array(others) - last).argmin())
 
 
 def stray_quote(text: str, delimiter: str) -> int | None:

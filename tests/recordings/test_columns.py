@@ -142,6 +142,11 @@ def test_a_log_of_the_mean_cell_voltage_is_read_as_the_refusal_advises(read):
     assert_holds(read(frame, "voltage_v=#2:20mV", stack=STACK), log())
 
 
+def test_a_plain_current_beside_the_loads_may_be_a_set_point(read):
+    with pytest.raises(UserError, match=r"could be 'Current'.* or 'Load current'"):
+        read(log(**{"Current": 5.0, "Load current": 4.2}).drop(columns="current_a"))
+
+
 def test_neither_side_of_a_converter_is_guessed_to_be_the_stack(read):
     with pytest.raises(UserError, match=r"could be 'Vin'.* or 'Vout'"):
         read(log(Vin=15.5, Vout=12.0).drop(columns="voltage_v"))

@@ -168,6 +168,23 @@ def test_a_table_that_is_skipped_is_told(read, clean):
     assert noted(read(FORMS["a rest at open circuit above"](clean)), "table on lines 2 to 10")
 
 
+@pytest.mark.parametrize("separator", [",", " "])
+def test_rows_that_often_lack_a_middle_cell_are_skipped_not_read_shifted(read, clean, separator):
+    rows = [list(map(str, row)) for row in clean.to_numpy()]
+    for row in rows[10:110:5]:
+        del row[1]
+    recording = read("".join(separator.join(row) + "\n" for row in [clean.columns, *rows]))
+    clean.iloc[10:110:5] = np.nan
+    assert_holds(recording, clean)
+    assert noted(recording, "too few cells: 20")
+
+
+def test_a_logger_may_leave_off_the_cells_that_end_a_row(read, clean):
+    clean = clean[["time", "voltage_v", "current_a", "stack_temp_c"]].copy()
+    clean.loc[10:110:5, "stack_temp_c"] = np.nan
+    assert_holds(read(clean.to_csv(index=False).replace(",\n", "\n")), clean)
+
+
 def test_an_unreadable_cell_is_told_with_its_line(read, clean):
     recording = read("Rig 3\n\n" + csv(clean).replace("15.025", "ovld"))
     assert noted(recording, "line 14 ('ovld')")
