@@ -81,6 +81,13 @@ def test_an_unreadable_state_is_kept_and_holds_the_interlock_open(bench, saved, 
     assert "state_lost" in cli("alarms", "--config", bench.config_path).stdout
 
 
+def test_a_start_on_a_disk_that_takes_no_state_holds_the_interlock_open(bench, saved):
+    saved.with_name("state.json.new").mkdir()
+    assert bench.start().run(3).tripped == {"lamp": False, "contactor": True}
+    bench.command(Reset())
+    assert not bench.run().tripped["contactor"]
+
+
 def test_the_time_since_a_save_is_known_only_within_one_boot():
     assert Moment("a", 130).since(Moment("a", 100)) == 30
     assert Moment("b", 130).since(Moment("a", 100)) == math.inf
