@@ -16,6 +16,8 @@ from pemfc_edge.status import Alarm, Assessment, Event, Health, Status
 
 # Advice turns cautious at once, and specific again only after this long without doubt.
 DOUBT_S = 10
+# Water takes longer than this to cost the power. A loss that is quicker may be of hydrogen.
+FLOOD_LEAD_S = 20
 # An idle or starting spell shorter than this is part of a cycling load, and is not logged.
 LOG_SPELL_S = 10
 
@@ -119,8 +121,14 @@ class AlarmStage:
         if not warned:
             memory.doubt_s = 0
         elif forecasts:
-            sure = len(warned) == 1 and forecasts[warned[0]].confirmed
+            sure = len(warned) == 1 and forecasts[warned[0]].confirmed and not self._sudden()
             memory.doubt_s = max(0, memory.doubt_s - 1) if sure else DOUBT_S
+
+    def _sudden(self) -> bool:
+        board = self.memory.board
+        if not (board.is_active("flooding") and board.is_active("power_loss")):
+            return False
+        return board.entries["flooding"].age_s - board.entries["power_loss"].age_s < FLOOD_LEAD_S
 
     def _advise(self, reading: Reading, assessment: Assessment) -> None:
         settings, memory, vitals = self.settings, self.memory, self.memory.vitals

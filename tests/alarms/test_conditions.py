@@ -181,6 +181,14 @@ def test_a_purge_is_advised_only_while_flooding_is_the_one_confirmed_cause():
         assert "Purge" in bench.run(45, flooding=0.5).alarms[0].advice
 
 
+@pytest.mark.parametrize(("lead_s", "purge"), [(1, False), (10, False), (60, True)])
+def test_no_purge_is_advised_for_a_loss_too_sudden_for_water(lead_s, purge):
+    bench = Bench()
+    bench.run(lead_s, flooding=0.9)
+    status = bench.run(30, flooding=0.9, volts=9)
+    assert ("Purge" in status.alarms[0].advice) is purge
+
+
 @pytest.mark.parametrize(
     ("mode", "moving", "doubted"),
     [("cc", "amps", 1), ("cv", "amps", 0), ("cv", "volts", 1), ("cc", "volts", 0)],

@@ -85,7 +85,8 @@ def test_the_time_to_fault_counts_down_and_a_shorter_horizon_warns_later(model, 
     longest = assess(Predictor(model, [Rig.stack]), flood)
     minute = assess(Predictor(model, [Rig.stack], horizon_s=60), flood)
     assert longest[-40].forecasts["flooding"].time_to_fault_s == pytest.approx(40, abs=20)
-    assert longest[-120].forecasts["flooding"].risk > 0.2 > minute[-120].forecasts["flooding"].risk
+    longest_s, minute_s = ((figures(each)[:, 1] > 0.2).sum() for each in (longest, minute))
+    assert longest_s - 30 > minute_s > 40
 
 
 @pytest.mark.parametrize("fault", ["flooding", "air_starvation"])

@@ -25,6 +25,17 @@ def test_a_deep_starvation_that_looks_like_a_flood_for_a_while_keeps_its_name():
     assert reported(spells, telling=False)[:, 0].max() > 0.2
 
 
+def test_a_long_drying_that_comes_to_look_like_a_flood_stays_warned_of_and_never_purged():
+    spells = [(120, 0, 0.8), (90, 0.01, 0.01), (150, 1, 0)]
+    flooding, starvation = reported(spells, power_ratio=0.88)[20:].T
+    assert flooding.max() < 0.2 < starvation.min()
+    assert starvation[-1] > 0.8
+
+
+def test_a_fan_that_fails_during_a_flood_is_still_warned_of():
+    assert reported([(150, 1, 0), (60, 0.1, 1)], power_ratio=0.88)[-1, 1] > 0.2
+
+
 def test_a_risk_falls_at_once_with_the_power_back_and_lingers_without():
     spells = [(60, 1, 0), (60, 0.001, 0)]
     assert reported(spells)[61, 0] < 0.01
@@ -37,5 +48,7 @@ def test_a_young_reference_needs_more_certainty():
     )
 
 
-def test_the_other_fault_is_still_warned_of_right_after_the_first():
-    assert reported([(150, 0, 1), (60, 0, 0), (15, 1, 0)])[-1, 0] > 0.2
+def test_a_flood_after_a_starvation_is_warned_of_at_once_and_after_two_minutes_by_its_name():
+    assert reported([(150, 0, 1), (30, 0, 0), (5, 1, 0)])[-1].max() > 0.2
+    flooding, starvation = reported([(150, 0, 1), (120, 0, 0), (8, 1, 0)])[-1]
+    assert starvation < 0.2 < flooding
