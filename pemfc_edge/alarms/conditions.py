@@ -72,24 +72,17 @@ class Conditions:
     )
     # Under the last load that the stack carried.
     healthy_voltage_v: float = 0
-    # Readings in a row under 80 % of it.
-    short_s: int = 0
 
     def update(
         self, settings: Settings, reading: Reading, vitals: Vitals, assessment: Assessment
     ) -> list[str]:
         """Judge one second, and name the alarms whose condition has changed."""
-        self.short_s = self.short_s + 1 if _is_short(reading, assessment) else 0
         changed = []
         for name, verdict in self._verdicts(settings, reading, vitals, assessment).items():
             condition = self.by_alarm[name]
             held = condition.holds
             if held or condition.bad_s or verdict == "bad":
-                raise_s, clear_s = _TIMING[name]
-                if name == "power_loss" and self.short_s >= raise_s:
-                    # The power ratio is a median, and so a second behind the readings.
-                    raise_s -= 1
-                condition.update(verdict, raise_s, clear_s, settings.alarms.idle_clear_s)
+                condition.update(verdict, *_TIMING[name], settings.alarms.idle_clear_s)
                 if condition.holds != held:
                     changed.append(name)
         if reading.loaded:
@@ -125,11 +118,6 @@ class Conditions:
         if reading.voltage_v is None or condition.holds or condition.bad_s < RAISE_SAMPLES - 1:
             return False
         return reading.voltage_v < self.healthy_voltage_v * RECOVERED_VOLTAGE
-
-
-def _is_short(reading: Reading, assessment: Assessment) -> bool:
-    voltage_v, healthy_v = reading.voltage_v, assessment.healthy_voltage_v
-    return bool(voltage_v and healthy_v and voltage_v < FAULT_POWER_RATIO * healthy_v)
 
 
 def _above(value: float, raise_over: float, clear_under: float) -> Verdict:

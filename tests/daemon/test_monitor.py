@@ -10,7 +10,6 @@ from pemfc_edge.control import Calibrate, SetTestMode
 from pemfc_edge.errors import UserError
 from pemfc_edge.monitor import Monitor, pack, watch_runs
 from pemfc_edge.prediction.model import Model
-from pemfc_edge.signals import VOLTAGE
 from pemfc_edge.simulation.rig import Rig
 
 SETTINGS = Settings(stack=Rig.stack, outputs={"contactor": {"pin": 27, "role": "interlock"}})
@@ -42,14 +41,6 @@ def test_any_chunking_gives_the_same_statuses_even_as_test_mode_runs_out(model, 
     assert whole[-1].active("power_loss")
     assert watch(range(1, len(flood))) == whole
     assert watch([7, 59, 60, 99, 250]) == whole
-
-
-@pytest.mark.parametrize(("seconds", "raised"), [(2, []), (3, [2])])
-def test_power_loss_comes_with_the_third_low_reading(model, flood, seconds, raised):
-    values = flood[:80].copy()
-    values[70 : 70 + seconds, VOLTAGE] *= 0.6
-    statuses = Monitor(model, SETTINGS).step(values)[70:]
-    assert [at for at, each in enumerate(statuses) if each.active("power_loss")][:1] == raised
 
 
 def test_a_restored_monitor_goes_on_exactly_as_the_first_does(model, flood):
