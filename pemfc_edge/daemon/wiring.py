@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, Protocol
 
 from pemfc_edge.config.root import Config
@@ -77,6 +78,8 @@ def open_daemon(
         # Last, so that a start that fails cannot set a damaged state aside without saying so.
         if loss := state.recover(monitor, config.state_dir, state.Moment.now()):
             daemon.report(loss)
+        else:
+            _trip_unless_saved(monitor, config.state_dir)
         try:
             yield daemon
         except BaseException as error:
@@ -87,6 +90,14 @@ def open_daemon(
         message = "Stopped as asked. The relays have dropped, and the stack is not watched."
         daemon.stop(Event("stopped", "warning", message))
         save(monitor.state())
+
+
+def _trip_unless_saved(monitor: Monitor, state_dir: Path) -> None:
+    try:
+        state.save(state_dir, monitor.state(), state.Moment.now())
+    except OSError:
+        # Nor could the last run save, perhaps, when an interlock tripped.
+        monitor.trip_interlocks("a disk that cannot remember trips")
 
 
 class _QueuedSink(Sink, Protocol):

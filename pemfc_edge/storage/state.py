@@ -122,11 +122,6 @@ def recover(monitor: Monitor, state_dir: Path, now: Moment) -> Event | None:
             "Earlier alarms and the healthy reference are lost, so check that the stack is well."
         )
         return Event("state_lost", "error", message)
-    try:
-        save(state_dir, monitor.state(), now)
-    except OSError:
-        # Nor could the last run save, perhaps, when an interlock tripped.
-        monitor.trip_interlocks("a disk that cannot remember trips")
     return None
 
 
